@@ -1,0 +1,1 @@
+"""Makes long-running LLM agents cheaper without making them worse."""

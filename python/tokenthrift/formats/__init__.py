@@ -1,0 +1,1 @@
+"""One view of LangChain, OpenAI and Anthropic messages."""

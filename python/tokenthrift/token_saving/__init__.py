@@ -1,0 +1,1 @@
+"""Compression of an agent's history."""

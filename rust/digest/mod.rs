@@ -1,0 +1,1 @@
+//! Tidies results before their first send, and digests them once they are old.

@@ -1,0 +1,157 @@
+//! Tells, in a few nanoseconds a message, whether a history still starts as it did.
+//!
+//! Messages are mutable, so their identity is not enough. Strings are not, so it is enough that
+//! the containers of interest still hold the same objects.
+
+use std::ptr;
+
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyList, PyString, PyTuple};
+use pyo3::{PyTraverseError, PyVisit, ffi, intern};
+
+/// Deep enough for a text block in a result in a message; what lies below is shared, not copied.
+const DEPTH: usize = 5;
+
+enum Check {
+    /// One key of a dict has this value.
+    Field {
+        dict: Py<PyAny>,
+        key: Py<PyAny>,
+        value: Py<PyAny>,
+    },
+    /// A dict has exactly these keys and values, in turn.
+    Dict {
+        dict: Py<PyAny>,
+        items: Box<[Py<PyAny>]>,
+    },
+    List {
+        list: Py<PyAny>,
+        items: Box<[Py<PyAny>]>,
+    },
+}
+
+#[pyclass(module = "tokenthrift._core")]
+#[derive(Default)]
+pub struct Watch {
+    messages: Vec<Py<PyAny>>,
+    checks: Vec<Check>,
+}
+
+#[pymethods]
+impl Watch {
+    #[new]
+    fn new() -> Self {
+        Self::default()
+    }
+
+    fn __len__(&self) -> usize {
+        self.messages.len()
+    }
+
+    /// Appends a message and watches its content: in depth, or only for being replaced.
+    fn append(&mut self, message: &Bound<'_, PyAny>, deep: bool) -> PyResult<()> {
+        self.messages.push(message.clone().unbind());
+        let py = message.py();
+        let Some(dict) = fields(message) else { return Ok(()) };
+        for key in [intern!(py, "content"), intern!(py, "output")] {
+            if let Some(value) = dict.get_item(key)? {
+                if deep {
+                    self.descend(&value, DEPTH);
+                }
+                let (dict, key) = (dict.into_any().unbind(), key.clone().into_any().unbind());
+                self.checks.push(Check::Field { dict, key, value: value.unbind() });
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Watches every field of a message, and its content in depth.
+    fn whole(&mut self, message: &Bound<'_, PyAny>) -> PyResult<()> {
+        self.descend(message, 1);
+        let content = intern!(message.py(), "content");
+        if let Some(value) = fields(message).map(|dict| dict.get_item(content)).transpose()? {
+            value.inspect(|value| self.descend(value, DEPTH));
+        }
+        Ok(())
+    }
+
+    /// Whether `messages` starts with the watched messages, all as they were.
+    fn holds(&self, messages: &Bound<'_, PyList>) -> bool {
+        messages.len() >= self.messages.len()
+            && starts_with(messages.as_ptr(), &self.messages)
+            && self.checks.iter().all(Check::holds)
+    }
+
+    fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
+        self.messages.iter().try_for_each(|message| visit.call(message))
+    }
+}
+
+impl Watch {
+    fn descend(&mut self, object: &Bound<'_, PyAny>, depth: usize) {
+        if depth == 0 || object.is_instance_of::<PyString>() {
+            return;
+        }
+        let hold =
+            |items: &[Bound<'_, PyAny>]| items.iter().map(|item| item.clone().unbind()).collect();
+        let children: Vec<_>;
+        if let Ok(list) = object.cast::<PyList>() {
+            children = list.iter().collect();
+            self.checks.push(Check::List { list: object.clone().unbind(), items: hold(&children) });
+        } else if let Ok(tuple) = object.cast::<PyTuple>() {
+            children = tuple.iter().collect();
+        } else if let Some(dict) = fields(object) {
+            children = dict.iter().flat_map(<[_; 2]>::from).collect();
+            self.checks
+                .push(Check::Dict { dict: dict.into_any().unbind(), items: hold(&children) });
+        } else {
+            return;
+        }
+        for child in &children {
+            self.descend(child, depth - 1);
+        }
+    }
+}
+
+/// A dict itself, or the attributes of an object.
+fn fields<'py>(object: &Bound<'py, PyAny>) -> Option<Bound<'py, PyDict>> {
+    match object.cast::<PyDict>() {
+        Ok(dict) => Some(dict.clone()),
+        Err(_) => object.getattr_opt(intern!(object.py(), "__dict__")).ok()??.cast_into().ok(),
+    }
+}
+
+/// `list` must be a list with at least as many items.
+fn starts_with(list: *mut ffi::PyObject, items: &[Py<PyAny>]) -> bool {
+    // SAFETY: the callers hold the GIL and have checked the length. Nothing here runs Python code.
+    let item = |index| unsafe { ffi::PyList_GET_ITEM(list, index as ffi::Py_ssize_t) };
+    items.iter().enumerate().all(|(index, held)| held.as_ptr() == item(index))
+}
+
+impl Check {
+    // PyO3's iterators count references to every item, which triples the cost of this loop.
+    fn holds(&self) -> bool {
+        // SAFETY: the GIL is held, each container is kept alive by its check and has the type that
+        // it was cast to, and the borrowed pointers are compared, never followed.
+        unsafe {
+            match self {
+                Self::Field { dict, key, value } => {
+                    ffi::PyDict_GetItem(dict.as_ptr(), key.as_ptr()) == value.as_ptr()
+                }
+                Self::List { list, items } => {
+                    ffi::PyList_GET_SIZE(list.as_ptr()) as usize == items.len()
+                        && starts_with(list.as_ptr(), items)
+                }
+                Self::Dict { dict, items } => {
+                    let (mut position, mut key, mut value) = (0, ptr::null_mut(), ptr::null_mut());
+                    ffi::PyDict_Size(dict.as_ptr()) as usize * 2 == items.len()
+                        && items.chunks_exact(2).all(|pair| {
+                            ffi::PyDict_Next(dict.as_ptr(), &mut position, &mut key, &mut value);
+                            (key, value) == (pair[0].as_ptr(), pair[1].as_ptr())
+                        })
+                }
+            }
+        }
+    }
+}

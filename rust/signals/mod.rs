@@ -1,0 +1,1 @@
+//! Fingerprints and similarity of steps, for the monitors.

@@ -1,0 +1,1 @@
+//! Word splitting, scoring and thinning.
