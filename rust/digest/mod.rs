@@ -1,1 +1,238 @@
 //! Tidies results before their first send, and digests them once they are old.
+//!
+//! Text is UTF-8 that may hold encoded surrogates, and is cut only between code points.
+
+mod bytes;
+mod call;
+mod examples;
+mod features;
+mod forest;
+mod lexicon;
+mod outcome;
+mod outline;
+mod render;
+mod select;
+mod syntax;
+mod tidy;
+mod words;
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use bytes::{code_points, contains};
+use call::Action;
+pub use examples::Examples;
+pub use features::FEATURES;
+pub use forest::Scorer;
+use lexicon::{Id, Lexicon, Speaker};
+use outcome::Outcome;
+use outline::Outline;
+
+/// The ages, in model calls, at which a result is digested afresh.
+pub const STAGE_AGES: [usize; 6] = [2, 4, 8, 16, 32, 64];
+pub const LAST_STAGE: u8 = STAGE_AGES.len() as u8;
+
+/// At strength 0.5, the least chance of use in a model call for which a token is kept.
+const TOKEN_PRICE: f32 = 2e-5;
+/// What a batch keeps is written to the cache again, and is seldom cut further.
+const BATCHED_PRICE_FACTOR: f32 = 2.0;
+/// A smaller result stays whole: its markers would cost about as much.
+const LEAST_TOKENS: usize = 48;
+/// Stands for the call of a result that has none.
+const UNKNOWN_CALL: usize = 0;
+
+fn tune(_: &str, value: f32) -> f32 {
+    value
+}
+
+#[derive(Default)]
+struct Call {
+    action: Action,
+    tool: String,
+    turn: u32,
+    /// The words of its arguments, sorted.
+    words: Vec<Id>,
+    files: Vec<Id>,
+    is_about_tests: bool,
+}
+
+struct Stored {
+    /// Its index, plus one.
+    number: u32,
+    call: usize,
+    turn: u32,
+    /// Empty if the result is never digested.
+    outline: Outline,
+    outcome: Outcome,
+    /// How many different names it was the first to show.
+    names: usize,
+    /// The lines that are shown now.
+    kept: Vec<bool>,
+}
+
+/// One conversation, fed in transcript order, so that it sees only the past.
+pub struct Digester {
+    scorer: Arc<Scorer>,
+    price: f32,
+    batched: bool,
+    lexicon: Lexicon,
+    calls: Vec<Call>,
+    results: Vec<Stored>,
+    /// For each tool, whether it has wrapped its output in JSON.
+    wraps: FxHashMap<String, bool>,
+    turn: u32,
+    edits: u32,
+    last_edit_turn: u32,
+}
+
+impl Digester {
+    /// At strength 0 results are only tidied. At 1 little but their outcome is kept.
+    pub fn new(strength: f64) -> Self {
+        Self::with_scorer(strength, forest::BUILT_IN.clone())
+    }
+
+    pub fn with_scorer(strength: f64, scorer: Arc<Scorer>) -> Self {
+        let odds = (strength / (1.0 - strength).max(1e-3)) as f32;
+        Self {
+            scorer,
+            price: tune("PR", 1.5) * TOKEN_PRICE * odds * odds,
+            batched: false,
+            lexicon: Lexicon::default(),
+            calls: vec![Call::default()],
+            results: Vec::new(),
+            wraps: FxHashMap::default(),
+            turn: 1,
+            edits: 0,
+            last_edit_turn: 0,
+        }
+    }
+
+    /// Call once before each reply's text and calls.
+    pub fn next_turn(&mut self) {
+        self.turn += 1;
+    }
+
+    /// Whether the digests to come go out in a batch, and so are likely to stand for good.
+    pub fn set_batched(&mut self, batched: bool) {
+        self.batched = batched;
+    }
+
+    pub fn add_text(&mut self, text: &[u8], from_agent: bool) {
+        let speaker = if from_agent { Speaker::Agent { turn: self.turn } } else { Speaker::User };
+        self.lexicon.hear(text, speaker, |_| {});
+    }
+
+    /// `args` holds each string or number in the arguments, under its nearest key.
+    pub fn add_call(&mut self, tool: &str, args: &[(String, Vec<u8>)]) -> usize {
+        let action = Action::of(tool, args);
+        let mut call = Call { action, tool: tool.to_owned(), turn: self.turn, ..Call::default() };
+        for (_, value) in args {
+            self.lexicon.hear(value, Speaker::Agent { turn: self.turn }, |id| call.words.push(id));
+        }
+        call.words.sort_unstable();
+        call.words.dedup();
+        for name in call::subjects(args) {
+            let file = self.lexicon.file(name);
+            self.lexicon[file].edited |= action.edits;
+            call.files.push(file);
+            call.is_about_tests |= contains(name, "test");
+        }
+        if action.edits {
+            self.edits += 1;
+            self.last_edit_turn = self.turn;
+        }
+        self.calls.push(call);
+        self.calls.len() - 1
+    }
+
+    /// The result's id, and its tidied text if that is shorter. An `exact` result never changes.
+    pub fn add_result(
+        &mut self,
+        call: Option<usize>,
+        text: &[u8],
+        is_error: bool,
+        exact: bool,
+    ) -> (usize, Option<Vec<u8>>) {
+        let turn = call.map_or(self.turn, |call| self.calls[call].turn);
+        let call = call.unwrap_or(UNKNOWN_CALL);
+        let Call { action, tool, .. } = &self.calls[call];
+        let wraps = self.wraps.entry(tool.clone()).or_default();
+        let tidied = if exact { None } else { tidy::tidy(text, *action, wraps) };
+
+        let id = self.results.len();
+        let number = id as u32 + 1;
+        let shown = tidied.as_deref().unwrap_or(text);
+        let mut outline = Outline::default();
+        if self.price > 0.0 && u32::try_from(shown.len()).is_ok() {
+            outline = Outline::new(shown.to_vec(), number, &mut self.lexicon);
+        }
+        let tokens: usize = outline.lines.iter().map(|line| usize::from(line.tokens)).sum();
+        if exact || tokens < tune("LT", LEAST_TOKENS as f32) as usize {
+            outline = Outline::default();
+        }
+        let is_new_name = |id: Id| self.lexicon[id].shape != 0 && self.lexicon[id].results == 1;
+        let mentions = (0..outline.lines.len()).flat_map(|index| outline.mentions(index));
+        let names = mentions.filter(|word| is_new_name(word.id())).count();
+        let outcome = Outcome::of(&outline, *action, is_error);
+        let kept = vec![true; outline.lines.len()];
+        self.results.push(Stored { number, call, turn, outline, outcome, names, kept });
+        (id, tidied)
+    }
+
+    /// 0 to leave the result whole, up to [`LAST_STAGE`] once nothing further will come.
+    pub fn due_stage(&self, result: usize, age: usize) -> u8 {
+        match STAGE_AGES.partition_point(|&due| due <= age) as u8 {
+            1.. if self.results[result].kept.is_empty() => LAST_STAGE,
+            stage => stage,
+        }
+    }
+
+    /// About what fraction of its first-sent length the result's digest would be.
+    pub fn estimate(&mut self, result: usize, stage: u8) -> f64 {
+        let Some((_, digest)) = self.choose(result, stage) else { return 1.0 };
+        digest.len() as f64 / self.results[result].outline.text.len() as f64
+    }
+
+    /// The result as it is to be shown from now on, or `None` if it stays as it is.
+    ///
+    /// Each digest derives from the whole result, so a line may return when the work turns to it.
+    pub fn digest(&mut self, result: usize, stage: u8) -> Option<Vec<u8>> {
+        let (kept, digest) = self.choose(result, stage)?;
+        let stored = &mut self.results[result];
+        if kept == stored.kept {
+            return None;
+        }
+        stored.outline.count_shown(&stored.kept, -1, &mut self.lexicon);
+        stored.outline.count_shown(&kept, 1, &mut self.lexicon);
+        stored.kept = kept;
+        Some(digest)
+    }
+
+    fn choose(&mut self, result: usize, stage: u8) -> Option<(Vec<bool>, Vec<u8>)> {
+        let stored = &self.results[result];
+        if stage == 0 || stored.kept.is_empty() {
+            return None;
+        }
+        let price = self.price * if self.batched { tune("BF", BATCHED_PRICE_FACTOR) } else { 1.0 };
+        stored.outline.count_shown(&stored.kept, -1, &mut self.lexicon);
+        let kept = select::select(self, stored, price);
+        stored.outline.count_shown(&stored.kept, 1, &mut self.lexicon);
+        let digest = render::render(&stored.outline, &kept);
+        (code_points(&digest) < code_points(&stored.outline.text)).then_some((kept, digest))
+    }
+}
+
+/// One text tidied, as the result of an unknown tool. `None` if it stays as it is.
+pub fn tidy_text(text: &[u8]) -> Option<Vec<u8>> {
+    tidy::tidy(text, Action::default(), &mut false)
+}
+
+/// One text tidied and digested, with no conversation around it. `None` if it stays as it is.
+pub fn digest_text(text: &[u8], strength: f64) -> Option<Vec<u8>> {
+    const AGE: u32 = 8;
+    let mut digester = Digester::new(strength);
+    let (result, tidied) = digester.add_result(None, text, false, false);
+    digester.turn += AGE;
+    digester.choose(result, LAST_STAGE).map(|(_, digest)| digest).or(tidied)
+}

@@ -1,0 +1,45 @@
+//! Small helpers for text held as bytes.
+
+use memchr::{memchr, memmem};
+
+pub fn contains(text: &[u8], needle: &str) -> bool {
+    memmem::find(text, needle.as_bytes()).is_some()
+}
+
+pub fn starts_with_any(text: &[u8], prefixes: &[&str]) -> bool {
+    prefixes.iter().any(|prefix| text.starts_with(prefix.as_bytes()))
+}
+
+/// The length of the run of bytes at the start that pass `test`.
+pub fn leading(text: &[u8], test: impl Fn(&u8) -> bool) -> usize {
+    text.iter().position(|byte| !test(byte)).unwrap_or(text.len())
+}
+
+/// The number at the start and how many digits it has, if it could be a line number.
+pub fn leading_number(text: &[u8]) -> Option<(u32, usize)> {
+    let digits = leading(&text[..text.len().min(9)], u8::is_ascii_digit);
+    let value = text[..digits].iter().fold(0, |value, digit| value * 10 + u32::from(digit - b'0'));
+    (1..9).contains(&digits).then_some((value, digits))
+}
+
+/// With its line ending.
+pub fn first_line(text: &[u8]) -> &[u8] {
+    &text[..memchr(b'\n', text).map_or(text.len(), |at| at + 1)]
+}
+
+/// Each with its line ending.
+pub fn lines(mut text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || {
+        let line = first_line(text);
+        text = &text[line.len()..];
+        (!line.is_empty()).then_some(line)
+    })
+}
+
+pub fn starts_code_point(byte: u8) -> bool {
+    byte & 0xc0 != 0x80
+}
+
+pub fn code_points(text: &[u8]) -> usize {
+    text.iter().filter(|&&byte| starts_code_point(byte)).count()
+}

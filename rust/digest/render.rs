@@ -1,0 +1,36 @@
+//! Writes the kept lines as they were, and a marker for each gap.
+
+use std::io::Write;
+
+use memchr::memchr_iter;
+
+use super::bytes::code_points;
+use super::outline::Outline;
+
+pub fn render(outline: &Outline, kept: &[bool]) -> Vec<u8> {
+    let mut out = Vec::new();
+    // Said once, so that the model does not take the gaps for damage to the file.
+    let mut reason = " to save context";
+    let mut start = 0;
+    for run in kept.chunk_by(|a, b| a == b) {
+        let text = outline.text_of(start..start + run.len());
+        start += run.len();
+        if run[0] {
+            out.extend_from_slice(text);
+            continue;
+        }
+        let ends_line = text.ends_with(b"\n");
+        let starts_line = out.last().is_none_or(|&byte| byte == b'\n');
+        let (count, unit) = if starts_line && (ends_line || start == kept.len()) {
+            (memchr_iter(b'\n', text).count() + usize::from(!ends_line), "line")
+        } else {
+            (code_points(text) - usize::from(ends_line), "char")
+        };
+        let plural = if count == 1 { "" } else { "s" };
+        let _ = write!(out, "[{count} {unit}{plural} omitted{}]", std::mem::take(&mut reason));
+        if ends_line {
+            out.push(b'\n');
+        }
+    }
+    out
+}

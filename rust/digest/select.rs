@@ -1,0 +1,169 @@
+//! Chooses the lines that are worth their tokens.
+
+use super::features::Features;
+use super::lexicon::NOTHING;
+use super::outline::Outline;
+use super::syntax::Role;
+use super::{Digester, Stored, tune};
+
+/// What a marker costs, with a little more so that digests come in passages, not shreds.
+const MARKER_TOKENS: f32 = 6.0;
+
+/// The result's own lines must not be counted as shown. `price` is the least chance of use, for
+/// each model call, that pays for a token.
+pub fn select(digester: &Digester, result: &Stored, price: f32) -> Vec<bool> {
+    let outline = &result.outline;
+    let features = Features::new(digester, result);
+    let mut gains: Vec<f32> = outline.lines.iter().map(|line| -f32::from(line.tokens)).collect();
+    add_line_worth(digester, result, &features, price, &mut gains);
+    add_standing_worth(digester, result, &features, price, &mut gains);
+    add_name_worth(digester, outline, &features, price, &mut gains);
+    for &line in &result.outcome.pinned {
+        gains[line] = f32::INFINITY;
+    }
+    let mut kept = best_passages(&gains);
+    for index in (0..kept.len()).rev() {
+        if let Some(parent) = outline.parent(index).filter(|_| kept[index]) {
+            kept[parent] = true;
+        }
+    }
+    fill_small_gaps(outline, &mut kept);
+    kept
+}
+
+/// For the chance that the agent quotes the line. One that it can read elsewhere gains nothing.
+fn add_line_worth(
+    digester: &Digester,
+    result: &Stored,
+    features: &Features<'_>,
+    price: f32,
+    gains: &mut [f32],
+) {
+    let lines = &result.outline.lines;
+    let candidates: Vec<usize> = (0..lines.len())
+        .filter(|&index| lines[index].id != NOTHING && !is_shown_elsewhere(digester, result, index))
+        .collect();
+    let mut waiting = candidates.iter();
+    let weight = tune("LW", 0.8) / price;
+    features.line_blocks(&candidates, |block, filled| {
+        for (chance, &index) in
+            digester.scorer.lines.predict(block)[..filled].iter().zip(&mut waiting)
+        {
+            gains[index] += chance * weight;
+        }
+    });
+}
+
+/// Of two reads the later one is the truth, so an earlier copy does not count.
+fn is_shown_elsewhere(digester: &Digester, result: &Stored, index: usize) -> bool {
+    let trace = &digester.lexicon[result.outline.lines[index].id];
+    trace.is_said()
+        || (trace.shown > 0 && (trace.last_result != result.number || tune("ANY", 0.0) > 0.0))
+}
+
+/// For what a model reads without quoting it, which the training data cannot show: errors,
+/// definitions, the end of a program's output, and the answers of unfamiliar tools.
+fn add_standing_worth(
+    digester: &Digester,
+    result: &Stored,
+    features: &Features<'_>,
+    price: f32,
+    gains: &mut [f32],
+) {
+    let lines = &result.outline.lines;
+    let action = digester.calls[result.call].action;
+    let freshness = tune("ST", 1.0) * 2e-5 / price * 8.0 / (8 + digester.turn - result.turn) as f32;
+    let is_new = |index: usize| !is_shown_elsewhere(digester, result, index);
+    for (rank, &index) in result.outcome.errors.iter().filter(|&&index| is_new(index)).enumerate() {
+        gains[index] += freshness * 200.0 / (2 + rank) as f32;
+    }
+    let mut tokens_above = 0.0;
+    for (index, line) in lines.iter().enumerate() {
+        let tokens = f32::from(line.tokens);
+        let lines_below = (lines.len() - index) as f32;
+        let worth = if action.is_unfamiliar() {
+            tokens * (12.0 / (1.0 + tokens_above / 150.0) + 4.0 * features.heat(index).min(2.0))
+        } else if line.role == Role::Definition {
+            8.0
+        } else if action.runs {
+            tokens.min(30.0) * 6.0 / (1.0 + lines_below)
+        } else {
+            0.0
+        };
+        if worth > 0.0 && is_new(index) {
+            gains[index] += freshness * worth;
+        }
+        tokens_above += tokens;
+    }
+}
+
+/// A name that stands nowhere else needs only one of its lines: the one that is nearest to paying.
+fn add_name_worth(
+    digester: &Digester,
+    outline: &Outline,
+    features: &Features<'_>,
+    price: f32,
+    gains: &mut [f32],
+) {
+    let (names, positions) = features.names(|trace| trace.shown == 0);
+    let mut worth = Vec::with_capacity(names.len());
+    features.name_blocks(&names, |block, filled| {
+        worth.extend(
+            digester.scorer.names.predict(block)[..filled].iter().map(|chance| chance / price),
+        );
+    });
+    let mut homes = vec![(f32::NEG_INFINITY, 0); names.len()];
+    let mut held = Vec::new();
+    for (index, gain) in gains.iter().enumerate() {
+        held.clear();
+        held.extend(
+            outline.mentions(index).iter().filter_map(|word| positions.get(&word.id()).copied()),
+        );
+        held.sort_unstable();
+        held.dedup();
+        let bonus =
+            if outline.lines[index].role == Role::Definition { tune("DB", 8.0) } else { 0.0 };
+        let promise = gain + bonus + held.iter().map(|&name| worth[name]).sum::<f32>();
+        for &name in &held {
+            if promise > homes[name].0 {
+                homes[name] = (promise, index);
+            }
+        }
+    }
+    for ((_, home), worth) in homes.into_iter().zip(worth) {
+        gains[home] += worth;
+    }
+}
+
+/// The choice with the greatest total gain, when each gap costs a marker.
+fn best_passages(gains: &[f32]) -> Vec<bool> {
+    // How much better the best choice so far is if it keeps its last line than if it drops it.
+    let marker = tune("MK", MARKER_TOKENS);
+    let mut lead = f32::INFINITY;
+    let leads: Vec<f32> = gains
+        .iter()
+        .map(|gain| {
+            lead = gain + lead.clamp(0.0, marker);
+            lead
+        })
+        .collect();
+    let mut kept = vec![false; gains.len()];
+    let mut keeps_next = true;
+    for (keep, lead) in kept.iter_mut().zip(leads).rev() {
+        keeps_next = lead > if keeps_next { 0.0 } else { marker };
+        *keep = keeps_next;
+    }
+    kept
+}
+
+fn fill_small_gaps(outline: &Outline, kept: &mut [bool]) {
+    let mut start = 0;
+    for run in kept.chunk_by_mut(|a, b| a == b) {
+        let lines = &outline.lines[start..start + run.len()];
+        start += run.len();
+        if !run[0] && lines.iter().map(|line| f32::from(line.tokens)).sum::<f32>() <= MARKER_TOKENS
+        {
+            run.fill(true);
+        }
+    }
+}

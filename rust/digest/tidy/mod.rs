@@ -1,0 +1,45 @@
+//! Rewrites a result more briefly before its first send. No fact is lost.
+
+mod json;
+mod lines;
+mod tape;
+mod terminal;
+
+use std::borrow::Cow;
+
+use super::bytes::code_points;
+use super::call::Action;
+use tape::Tape;
+
+pub use json::LONGEST_ROW;
+
+/// The tidied text, if it is shorter.
+///
+/// `tool_wraps` remembers that the tool puts its output in a JSON envelope. Without that, an
+/// envelope could not be told from a JSON file that looks like one.
+pub fn tidy(text: &[u8], action: Action, tool_wraps: &mut bool) -> Option<Vec<u8>> {
+    let tidied = match Tape::parse(text) {
+        Some(tape) => {
+            let is_envelope = json::is_envelope(&tape);
+            let may_be_file = action.shows_file() && (action.names_json_file || !is_envelope);
+            *tool_wraps |= is_envelope && !may_be_file;
+            if may_be_file && !(is_envelope && *tool_wraps) {
+                return None;
+            }
+            json::rewrite(&tape, |output, out| out.extend_from_slice(&tidy_plain(output, action)))
+        }
+        None => match tidy_plain(text, action) {
+            Cow::Borrowed(_) => return None,
+            Cow::Owned(tidied) => tidied,
+        },
+    };
+    let shorter = tidied.len() < text.len() && code_points(&tidied) < code_points(text);
+    // Providers refuse a blank text.
+    (shorter && !tidied.trim_ascii().is_empty()).then_some(tidied)
+}
+
+fn tidy_plain(text: &[u8], action: Action) -> Cow<'_, [u8]> {
+    let shown = if action.shows_file() { None } else { terminal::as_displayed(text) };
+    let tidied = lines::rewrite(shown.as_deref().unwrap_or(text), action);
+    tidied.or(shown).map_or(Cow::Borrowed(text), Cow::Owned)
+}
