@@ -1,8 +1,10 @@
 //! Text as CPython stores it: one code point a unit, so lone surrogates are as valid as the rest.
 
 use std::borrow::Cow;
-use std::ops::Range;
+use std::mem::MaybeUninit;
+use std::ops::{BitOr, Range};
 
+use fearless_simd::{Level, dispatch};
 use xxhash_rust::xxh3::xxh3_64;
 
 /// Borrowed text. Indices and lengths count code points.
@@ -61,6 +63,16 @@ impl<'a> Text<'a> {
         }
     }
 
+    /// The highest code point of the narrowest of CPython's four widths that holds this text.
+    #[inline(always)]
+    pub fn ceiling(self) -> u32 {
+        let all_bits = match self {
+            Self::Ascii(_) => 0,
+            _ => dispatch!(Level::new(), _simd => with_units!(self, units => any_bits(units))),
+        };
+        [0x7f, 0xff, 0xffff].into_iter().find(|&top| all_bits <= top).unwrap_or(char::MAX.into())
+    }
+
     /// The same in every process for equal text of equal width.
     pub fn hash(self) -> u64 {
         xxh3_64(with_units!(self, units => bytemuck::cast_slice(units)))
@@ -111,15 +123,42 @@ impl TextBuf {
     }
 }
 
+#[inline(always)]
+fn any_bits<U: Copy + Default + BitOr<Output = U> + Into<u32>>(units: &[U]) -> u32 {
+    units.iter().fold(U::default(), |all, &unit| all | unit).into()
+}
+
 fn join<U>(parts: &[Text<'_>], narrow: impl Fn(u32) -> U) -> Vec<U> {
-    fn widen(unit: &(impl Copy + Into<u32>)) -> u32 {
-        (*unit).into()
-    }
-    let mut joined = Vec::with_capacity(parts.iter().map(|part| part.len()).sum());
-    for &part in parts {
-        with_units!(part, units => joined.extend(units.iter().map(widen).map(&narrow)));
-    }
+    let len = parts.iter().map(|part| part.len()).sum();
+    let mut joined = Vec::with_capacity(len);
+    write(parts, &mut joined.spare_capacity_mut()[..len], narrow);
+    // SAFETY: `write` has filled that many units.
+    unsafe { joined.set_len(len) };
     joined
+}
+
+/// Fills `out`, which is as long as all the parts, converting each code point with `narrow`.
+#[inline(always)]
+pub fn write<U>(parts: &[Text<'_>], mut out: &mut [MaybeUninit<U>], narrow: impl Fn(u32) -> U) {
+    #[inline(always)]
+    fn copy<U>(
+        from: &[impl Copy + Into<u32>],
+        to: &mut [MaybeUninit<U>],
+        narrow: impl Fn(u32) -> U,
+    ) {
+        for (slot, &unit) in to.iter_mut().zip(from) {
+            slot.write(narrow(unit.into()));
+        }
+    }
+    for &part in parts {
+        let to = out.split_off_mut(..part.len()).expect("there is room for every part");
+        match part {
+            Text::Ascii(units) | Text::Latin1(units) => copy(units, to, &narrow),
+            _ => {
+                dispatch!(Level::new(), _simd => with_units!(part, units => copy(units, to, &narrow)))
+            }
+        }
+    }
 }
 
 // `char` and `String` refuse surrogates, so the standard codec cannot be used here.
@@ -156,4 +195,25 @@ fn decode<U>(bytes: &[u8], narrow: impl Fn(u32) -> U) -> Vec<U> {
         rest = next;
     }
     units
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn utf8_agrees_with_the_standard_codec_and_round_trips_surrogates() {
+        let mut random = fastrand::Rng::with_seed(4);
+        for _ in 0..5_000 {
+            let top = [0x7f, 0xff, 0xffff, 0x10_ffff][random.usize(..4)];
+            let points: Vec<u32> = (0..random.usize(..70)).map(|_| random.u32(..=top)).collect();
+            let bytes = Text::Ucs4(&points).utf8().into_owned();
+            let chars = points.iter().map(|&point| char::from_u32(point));
+            if let Some(string) = chars.collect::<Option<String>>() {
+                assert_eq!(bytes, string.as_bytes());
+            }
+            let back = TextBuf::from_utf8(bytes);
+            assert_eq!(join(&[back.as_text()], |point| point), points);
+        }
+    }
 }
