@@ -1,5 +1,159 @@
 use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyList, PyString, PyTuple};
 
-pub fn register(_module: &Bound<'_, PyModule>) -> PyResult<()> {
-    Ok(())
+use super::strings::borrow;
+use crate::signals::{self, Argument, Call, Limits, Tools};
+
+// The roles and the fields of `formats.view.Entry`.
+const USER: u8 = 1;
+const REPLY: u8 = 2;
+const RESULT: u8 = 3;
+const TEXTS: usize = 2;
+const CALLS: usize = 3;
+const CALL_ID: usize = 4;
+const IS_ERROR: usize = 5;
+const CONTINUES: usize = 7;
+
+const MAX_DEPTH: usize = 16;
+const MAX_ARGUMENTS: usize = 4096;
+const TOPIC_END_CHARS: usize = 4096;
+
+type Str<'py> = Bound<'py, PyString>;
+type Finding<'a> = (&'static str, f64, usize, &'a str, &'a str, Vec<u32>);
+
+#[pyclass(module = "tokenthrift._core")]
+struct Trajectory {
+    steps: signals::Trajectory,
+    limits: Limits,
+    tools: Tools,
+}
+
+#[pymethods]
+impl Trajectory {
+    #[new]
+    fn new(
+        max_tool_calls: usize,
+        limits: &Bound<'_, PyAny>,
+        verify: Option<Vec<String>>,
+        submit: Option<Vec<String>>,
+    ) -> PyResult<Self> {
+        let limit = |rule: &str| limits.get_item(rule)?.extract::<usize>();
+        let limits = Limits {
+            max_tool_calls,
+            repeated_attempts: limit("repeated_attempts")?,
+            semantic_loop: limit("semantic_loop")?,
+            cyclic_compression: limit("cyclic_compression")?,
+            error_without_diagnosis: limit("error_without_diagnosis")?,
+            idle_response: limit("idle_response")?,
+            low_novelty_tail: limit("low_novelty_tail")?,
+            late_sprawl: limit("late_sprawl")?,
+            silent_topic_drift: limit("silent_topic_drift")?,
+        };
+        Ok(Self { steps: Default::default(), limits, tools: Tools { verify, submit } })
+    }
+
+    fn read(&mut self, entry: &Bound<'_, PyTuple>) -> PyResult<()> {
+        let strings: Vec<Str<'_>> = entry.get_item(TEXTS)?.extract()?;
+        let texts = strings.iter().map(borrow).collect::<PyResult<Vec<_>>>()?;
+        match entry.get_item(0)?.extract()? {
+            USER => self.steps.user(&texts),
+            REPLY => {
+                let calls = entry.get_item(CALLS)?.cast_into::<PyTuple>()?;
+                let calls = calls.iter().map(|call| self.call(&call)).collect::<PyResult<_>>()?;
+                self.steps.reply(&texts, calls, entry.get_item(CONTINUES)?.is_truthy()?);
+            }
+            RESULT => {
+                let id = borrow(entry.get_item(CALL_ID)?.cast()?)?.hash();
+                self.steps.result(id, &texts, entry.get_item(IS_ERROR)?.is_truthy()?);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn findings(&self, least: f64) -> Vec<Finding<'_>> {
+        let found = self.steps.findings(&self.limits, least).into_iter();
+        found.map(|f| (f.rule, f.score, f.count, f.call, f.error, f.keys)).collect()
+    }
+
+    fn unchecked_by(&self, call_id: &Str<'_>) -> PyResult<usize> {
+        Ok(self.steps.unchecked_by(borrow(call_id)?.hash()))
+    }
+
+    fn lessons(&self) -> Vec<(usize, &str, &str, Vec<&str>)> {
+        let lessons = self.steps.lessons().into_iter();
+        lessons
+            .map(|lesson| (lesson.failures, lesson.call, lesson.error, lesson.remedies))
+            .collect()
+    }
+}
+
+impl Trajectory {
+    fn call(&self, call: &Bound<'_, PyAny>) -> PyResult<(u64, Call)> {
+        let (id, name, args): (Str<'_>, Str<'_>, Bound<'_, PyAny>) = call.extract()?;
+        let mut leaves = Vec::new();
+        flatten(None, &args, MAX_DEPTH, &mut leaves, &mut { MAX_ARGUMENTS });
+        let mut arguments = Vec::with_capacity(leaves.len());
+        for (key, value) in &leaves {
+            let key = key.as_ref().and_then(|key| key.to_str().ok()).unwrap_or_default();
+            arguments.push(Argument { key, value: borrow(value)? });
+        }
+        Ok((borrow(&id)?.hash(), Call::new(&name.to_string_lossy(), &mut arguments, &self.tools)))
+    }
+}
+
+/// The strings and numbers in `value`, each with the key nearest to it.
+fn flatten<'py>(
+    key: Option<&Str<'py>>,
+    value: &Bound<'py, PyAny>,
+    depth: usize,
+    leaves: &mut Vec<(Option<Str<'py>>, Str<'py>)>,
+    budget: &mut usize,
+) {
+    if depth == 0 || *budget == 0 {
+        return;
+    }
+    *budget -= 1;
+    if let Ok(dict) = value.cast::<PyDict>() {
+        for (key, value) in dict.iter().take(*budget) {
+            flatten(key.cast().ok(), &value, depth - 1, leaves, budget);
+        }
+    } else if let Ok(list) = value.cast::<PyList>() {
+        for item in list.iter().take(*budget) {
+            flatten(key, &item, depth - 1, leaves, budget);
+        }
+    } else if let Ok(text) = value.str() {
+        leaves.push((key.cloned(), text));
+    }
+}
+
+/// The words that say what a text is about.
+#[pyclass(module = "tokenthrift._core", frozen)]
+struct Topic(signals::Words);
+
+#[pymethods]
+impl Topic {
+    #[new]
+    fn new(text: &Str<'_>) -> PyResult<Self> {
+        Ok(Self(signals::Words::of_topic(borrow(text)?, TOPIC_END_CHARS)))
+    }
+
+    fn __len__(&self) -> usize {
+        self.0.len()
+    }
+
+    fn share_in(&self, other: &Self) -> f64 {
+        self.0.shared(&other.0) as f64 / self.0.len().max(1) as f64
+    }
+}
+
+#[pyfunction]
+fn step_difficulty(text: &Str<'_>) -> PyResult<f64> {
+    borrow(text).map(signals::difficulty)
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<Trajectory>()?;
+    module.add_class::<Topic>()?;
+    module.add_function(wrap_pyfunction!(step_difficulty, module)?)
 }

@@ -1,0 +1,33 @@
+"""Detectors of loops and drift, and the hints that they lead to."""
+
+from typing import TYPE_CHECKING
+
+from tokenthrift._lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from tokenthrift.monitors.early_exit import DEFAULT_EARLY_EXIT_TEXT
+    from tokenthrift.monitors.middleware import GeneralMonitorMiddleware, GeneralMonitorStats
+    from tokenthrift.monitors.replay import detect, replay_hints
+    from tokenthrift.monitors.steps import build_steps_from_messages
+    from tokenthrift.monitors.watcher import Finding
+
+__all__ = [
+    "DEFAULT_EARLY_EXIT_TEXT",
+    "Finding",
+    "GeneralMonitorMiddleware",
+    "GeneralMonitorStats",
+    "build_steps_from_messages",
+    "detect",
+    "replay_hints",
+]
+
+__getattr__ = lazy_exports(
+    __name__,
+    {
+        ".early_exit": "DEFAULT_EARLY_EXIT_TEXT",
+        ".middleware": "GeneralMonitorMiddleware GeneralMonitorStats",
+        ".replay": "detect replay_hints",
+        ".steps": "build_steps_from_messages",
+        ".watcher": "Finding",
+    },
+)

@@ -1,0 +1,125 @@
+//! The detectors. Each counts how far a behaviour has gone, and fires when it reaches its limit.
+
+use super::behaviours::{
+    Evidence, blind_failures, cycle, distinct_reads, idling, repeats, rewordings, stale_tail,
+};
+use super::trajectory::{Step, Trajectory};
+
+/// A poll may come back unchanged this many times more often than another call.
+const POLL_PATIENCE: usize = 10;
+const FULL_STREAK: usize = 8;
+const FULL_UNCHECKED_EDITS: usize = 10;
+const HEDGE_REPLIES: usize = 6;
+const DIVERSITY_STEPS: usize = 10;
+const MAX_PARALLEL_STEPS: usize = 24;
+const MAX_KEYS: usize = 12;
+
+/// The count at which each rule fires, and the turn's budget.
+#[derive(Clone, Debug)]
+pub struct Limits {
+    pub max_tool_calls: usize,
+    pub repeated_attempts: usize,
+    pub semantic_loop: usize,
+    pub cyclic_compression: usize,
+    pub error_without_diagnosis: usize,
+    pub idle_response: usize,
+    pub low_novelty_tail: usize,
+    pub late_sprawl: usize,
+    pub silent_topic_drift: usize,
+}
+
+#[derive(Debug)]
+pub struct Finding<'a> {
+    pub rule: &'static str,
+    /// From 0 to 1. A rule fires at 1.
+    pub score: f64,
+    pub count: usize,
+    pub call: &'a str,
+    pub error: &'a str,
+    /// Fingerprints of the steps behind it. Findings that share one are the same problem.
+    pub keys: Vec<u32>,
+}
+
+impl<'a> Finding<'a> {
+    fn new(rule: &'static str, score: f64, count: usize, evidence: &[&'a Step]) -> Self {
+        let mut keys = Vec::from_iter(evidence.iter().take(MAX_KEYS).map(|step| step.key()));
+        keys.sort_unstable();
+        keys.dedup();
+        let (call, error) =
+            evidence.first().map_or(("", ""), |step| (&step.call.label, &step.outcome.error));
+        Self { rule, score, count, call, error, keys }
+    }
+}
+
+impl Trajectory {
+    /// The rules and signals that score at least `least`, the most specific first.
+    pub fn findings<'a>(&'a self, limits: &Limits, least: f64) -> Vec<Finding<'a>> {
+        let (steps, replies) = (&self.turn.steps[..], &self.turn.replies[..]);
+        let Some(reply) = replies.last() else { return Vec::new() };
+        let mut found = Vec::new();
+        let mut report = |rule, score: f64, count, evidence: &[&'a Step]| {
+            if score >= least {
+                found.push(Finding::new(rule, score, count, evidence));
+            }
+        };
+
+        let unchecked = reply.unchecked_at_submit;
+        if unchecked > 0 {
+            report("verification_skip", 1.0, unchecked, &[]);
+        } else {
+            // Edits may pile up in a healthy run, so until it submits this stays under a half.
+            let piled = ramp(self.unchecked_edits, FULL_UNCHECKED_EDITS) / 2.0;
+            report("verification_skip", piled, self.unchecked_edits, &[]);
+        }
+        let denied = Vec::from_iter(reply.contradicts.map(|step| &steps[step]));
+        report("claim_contradiction", denied.len() as f64, denied.len(), &denied);
+
+        let latest = steps.iter().rev().take_while(|step| step.reply + 1 == replies.len());
+        let latest = latest.take(MAX_PARALLEL_STEPS).count();
+        let longest = |detect: fn(&[Step]) -> Evidence<'_>| {
+            let runs = (0..latest).map(|back| detect(&steps[..steps.len() - back]));
+            runs.max_by_key(|run| patience_spent(run)).unwrap_or_default()
+        };
+        let mut streak = (0, Vec::new());
+        for (rule, limit, evidence) in [
+            ("repeated_attempts", limits.repeated_attempts, longest(repeats)),
+            ("semantic_loop", limits.semantic_loop, longest(rewordings)),
+            ("cyclic_compression", limits.cyclic_compression, cycle(steps)),
+            ("error_without_diagnosis", limits.error_without_diagnosis, longest(blind_failures)),
+        ] {
+            let count = patience_spent(&evidence);
+            report(rule, ramp(count, limit), evidence.len(), &evidence);
+            if count > streak.0 {
+                streak = (count, evidence);
+            }
+        }
+
+        let idle = idling(steps);
+        report("idle_response", ramp(idle.len(), limits.idle_response), idle.len(), &idle);
+        let stale = stale_tail(steps);
+        report("low_novelty_tail", ramp(stale.len(), limits.low_novelty_tail), stale.len(), &stale);
+        let is_late = steps.len() as f64 >= 0.7 * limits.max_tool_calls as f64;
+        let reads = if is_late { distinct_reads(steps, limits.late_sprawl) } else { 0 };
+        report("late_sprawl", ramp(reads, limits.late_sprawl), steps.len(), &[]);
+        let strayed = reply.off_topic;
+        report("silent_topic_drift", ramp(strayed, limits.silent_topic_drift), strayed, &[]);
+
+        report("streak", ramp(streak.0, FULL_STREAK), streak.1.len(), &streak.1);
+        let hedging = replies.iter().rev().take(HEDGE_REPLIES).filter(|r| r.hedges > 0).count();
+        report("hedge", hedging as f64 / HEDGE_REPLIES as f64, hedging, &[]);
+        let recent = steps.iter().rev().take(DIVERSITY_STEPS);
+        let known = Vec::from_iter(recent.filter(|s| !s.is_new_call && s.is_stale && !s.is_poll));
+        report("diversity", known.len() as f64 / DIVERSITY_STEPS as f64, known.len(), &known);
+        found
+    }
+}
+
+/// 0 for a behaviour seen once, and 1 at its limit.
+fn ramp(count: usize, limit: usize) -> f64 {
+    (count.saturating_sub(1) as f64 / limit.saturating_sub(1).max(1) as f64).min(1.0)
+}
+
+fn patience_spent(evidence: &[&Step]) -> usize {
+    let polls = evidence.iter().any(|step| step.is_poll);
+    evidence.len() / if polls { POLL_PATIENCE } else { 1 }
+}

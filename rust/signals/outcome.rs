@@ -1,0 +1,211 @@
+//! A tool's result: whether it failed, and a fingerprint that ignores clocks and the like.
+//! Only its two ends are read, so the cost does not grow with its size.
+
+use std::sync::LazyLock;
+
+use aho_corasick::AhoCorasick;
+use memchr::{memchr, memchr_iter, memchr2_iter, memmem, memrchr};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+use super::call::{Act, Call};
+use super::volatile::{append_steady, mask_temporary_names};
+use super::{head, quote, tail};
+use crate::text::Text;
+
+const END_CHARS: usize = 6 * 1024;
+/// Less than is read, so that a clock of another width does not move the cut.
+const END_BYTES_KEPT: usize = 4 * 1024;
+/// Up to this size, a result is a message about the call rather than content.
+const SHORT_BYTES: usize = 400;
+const STATUS_BYTES: usize = 160;
+
+pub(super) fn phrases(list: &str, any_case: bool) -> AhoCorasick {
+    let built = AhoCorasick::builder().ascii_case_insensitive(any_case).build(list.split('|'));
+    built.expect("the lists are small and fixed")
+}
+
+static ERRORS: LazyLock<AhoCorasick> = LazyLock::new(|| {
+    phrases(
+        "Error:|error:|ERROR|error[|] Error |Exception:|FAIL| failed|Failed|fatal:|panicked at|\
+         ERR!|not found|No such file|denied|refused|timed out|Segmentation fault|\"error\":|_error>|\
+         AssertionError",
+        false,
+    )
+});
+static EXIT_CODES: LazyLock<AhoCorasick> = LazyLock::new(|| {
+    phrases("returncode|return code|exit code|exit_code|exit status|exited with code", true)
+});
+static UNDER_WAY: LazyLock<AhoCorasick> = LazyLock::new(|| {
+    phrases(
+        "running|pending|queued|in progress|in_progress|waiting|processing|building|starting|\
+         creating|deploying|provisioning|not ready|not finished|not yet",
+        true,
+    )
+});
+
+#[derive(Clone, Debug, Default)]
+pub struct Outcome {
+    /// Of its error lines if it failed, or else of all that was read.
+    pub fingerprint: u64,
+    pub failed: bool,
+    /// Whether tests ran and failed, rather than could not start.
+    pub fails_tests: bool,
+    /// Whether it reports a job that has not ended.
+    pub under_way: bool,
+    pub is_short: bool,
+    pub error: String,
+}
+
+impl Outcome {
+    /// Leaves the lines that were read in `steady`.
+    pub fn new(texts: &[Text<'_>], is_error: bool, call: &Call, steady: &mut Vec<u8>) -> Self {
+        read_ends(texts, call, steady);
+        let is_short = steady.len() <= SHORT_BYTES;
+        let reads = call.only(Act::Read);
+        let exit_code = exit_code(steady);
+        // A file or a page may quote any error, so there its words prove nothing.
+        let words_count = call.does(Act::Check) || (is_short && !reads && exit_code.is_none());
+        let declared = is_error || opens_with_error(steady);
+        let mut outcome = Self { is_short, ..Self::default() };
+        if declared || words_count || exit_code.is_some_and(|code| code != 0) {
+            for line in error_lines(steady) {
+                outcome.fingerprint = xxh3_64_with_seed(line, outcome.fingerprint);
+                outcome.fails_tests |= has(line, "FAIL") || has(line, " failed");
+                if outcome.error.is_empty() {
+                    outcome.error = quote(line);
+                }
+            }
+            // `grep` and `diff` exit with 1 to give an answer.
+            let bad_exit = exit_code.is_some_and(|code| code > i32::from(reads));
+            outcome.failed = declared || bad_exit || !outcome.error.is_empty();
+        }
+        if outcome.error.is_empty() {
+            outcome.fingerprint = xxh3_64(steady);
+            if outcome.failed && is_short {
+                let said = steady_lines(steady).filter(|line| !EXIT_CODES.is_match(line));
+                outcome.error = quote(said.max_by_key(|line| line.len()).unwrap_or_default());
+            }
+        }
+        outcome.under_way = !outcome.failed && !call.changes() && is_under_way(steady, call);
+        outcome
+    }
+}
+
+fn read_ends(texts: &[Text<'_>], call: &Call, steady: &mut Vec<u8>) {
+    steady.clear();
+    // A terminal echoes the command, which would make a reworded one look like a new result.
+    let echo = call.label.lines().next().filter(|line| call.is_shell && line.len() >= 4);
+    let append = |text: &[u8], steady: &mut Vec<u8>| {
+        for line in lines(text).map(<[u8]>::trim_ascii).filter(|line| !line.is_empty()) {
+            let prompt = echo.and_then(|echo| line.strip_suffix(echo.as_bytes()));
+            if !matches!(prompt, Some([] | [.., b'#' | b'$' | b'>', b' '])) {
+                append_steady(line, steady);
+                steady.push(b'\n');
+            }
+        }
+    };
+    match texts {
+        [] => {}
+        _ if texts.iter().map(|text| text.len()).sum::<usize>() <= 2 * END_CHARS => {
+            texts.iter().for_each(|text| append(&text.utf8(), steady));
+        }
+        [first, ..] => {
+            append(&head(*first, END_CHARS), steady);
+            steady.truncate(END_BYTES_KEPT);
+            let middle = steady.len();
+            append(&tail(texts[texts.len() - 1], END_CHARS), steady);
+            steady.drain(middle..steady.len().saturating_sub(END_BYTES_KEPT).max(middle));
+        }
+    }
+    mask_temporary_names(steady);
+}
+
+/// Splits at line breaks, also those that are escaped inside JSON.
+fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let breaks = memchr2_iter(b'\n', b'\\', text).filter_map(|at| match text[at..] {
+        [b'\n', ..] => Some((at, 1)),
+        [_, b'n', ..] => Some((at, 2)),
+        _ => None,
+    });
+    let mut start = 0;
+    breaks.chain([(text.len(), 0)]).map(move |(end, width)| {
+        let line = &text[start..end];
+        start = end + width;
+        line
+    })
+}
+
+/// The lines of a result as [`Outcome::new`] left them.
+pub fn steady_lines(steady: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let mut start = 0;
+    memchr_iter(b'\n', steady).map(move |end| &steady[std::mem::replace(&mut start, end + 1)..end])
+}
+
+fn exit_code(steady: &[u8]) -> Option<i32> {
+    let start = &steady[..steady.len().min(STATUS_BYTES)];
+    let end = &steady[steady.len().saturating_sub(STATUS_BYTES)..];
+    [start, end].into_iter().find_map(|part| {
+        let rest = &part[EXIT_CODES.find(part)?.end()..];
+        let gap = rest.iter().take_while(|byte| b" :\">".contains(byte)).count();
+        match rest[gap..] {
+            [b'0', ..] => Some(0),
+            [b'1', next, ..] if !next.is_ascii_digit() => Some(1),
+            [b'1'..=b'9' | b'-', ..] => Some(2),
+            _ => None,
+        }
+    })
+}
+
+fn opens_with_error(steady: &[u8]) -> bool {
+    ["error:", "error ", "<tool_use_error>", "<error>", "{\"error\": \"", "traceback (", "fatal:"]
+        .iter()
+        .any(|sign| {
+            steady.get(..sign.len()).is_some_and(|s| s.eq_ignore_ascii_case(sign.as_bytes()))
+        })
+}
+
+fn error_lines(steady: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let mut at = 0;
+    std::iter::from_fn(move || {
+        loop {
+            let found = ERRORS.find(&steady[at..])?;
+            let (before, after) = (&steady[..at + found.start()], &steady[at + found.end()..]);
+            at += found.end();
+            let none = matches!(before, [.., b' ' | b'\n', b'0'] | [b'0'])
+                || [" null", " false", " \"\"", "null", ": 0"]
+                    .iter()
+                    .any(|no| after.starts_with(no.as_bytes()));
+            if !none {
+                let start = memrchr(b'\n', before).map_or(0, |newline| newline + 1);
+                at += memchr(b'\n', after).unwrap_or(after.len());
+                // A bare "ERROR:" has its message on the next line.
+                if at - start <= 8 && at < steady.len() {
+                    at += memchr(b'\n', &steady[at + 1..]).map_or(0, |length| length + 1);
+                }
+                return Some(&steady[start..at]);
+            }
+        }
+    })
+}
+
+fn has(text: &[u8], phrase: &str) -> bool {
+    memmem::find(text, phrase.as_bytes()).is_some()
+}
+
+fn is_under_way(steady: &[u8], call: &Call) -> bool {
+    let start = &steady[..steady.len().min(SHORT_BYTES)];
+    // A test run prints "running" too; only a harness's own words show that it has not ended.
+    if call.does(Act::Check) {
+        return has(start, "still running") || has(start, "Process running");
+    }
+    let steady = match steady.len() {
+        size if size <= 2 * SHORT_BYTES => steady,
+        _ if has(start, "status") || has(start, "STATUS") || has(start, "Process") => start,
+        _ => return false,
+    };
+    UNDER_WAY.find_iter(steady).any(|found| {
+        let in_word = |byte: Option<&u8>| byte.is_some_and(u8::is_ascii_lowercase);
+        // The tail of a name such as `ContainerCreating` counts, that of "depending" does not.
+        !(in_word(steady[..found.start()].last()) && in_word(steady.get(found.start())))
+    })
+}
