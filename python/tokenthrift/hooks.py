@@ -32,12 +32,19 @@ def saved_messages(request: Request) -> list[Any]:
     return request.state.get("messages") or request.messages
 
 
+def changed(request: Request, **fields: Any) -> Request:
+    """As `request.override`, which takes as long as all the rest of a call's work."""
+    copy = object.__new__(type(request))
+    copy.__dict__.update(request.__dict__, **fields)
+    return copy
+
+
 def with_hints(decision: Decision, new: Sequence[Hint] = ()) -> Decision:
     """Renders the recorded hints, and sends and records the `new` ones."""
     request, record, notes = decision
     if new:
         record = {**record, "hints": [hint._asdict() for hint in new]}
-    return Decision(request.override(messages=render_hints(request.messages, new)), record, notes)
+    return Decision(changed(request, messages=render_hints(request.messages, new)), record, notes)
 
 
 class RequestMiddleware(AgentMiddleware[Any, Any]):

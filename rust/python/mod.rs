@@ -1,6 +1,7 @@
 //! The `tokenthrift._core` extension. It converts and delegates, and decides nothing.
 
 mod digest;
+mod entries;
 mod history;
 mod signals;
 mod strings;

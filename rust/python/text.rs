@@ -13,12 +13,14 @@ use crate::text::{Text, TextBuf};
 use crate::truncate::Limits;
 use crate::words::{self, Edges, Grade, MAX_CHARS, Words};
 
+const DEFAULT_RATIO: f64 = 0.5;
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(compress_tool_output, module)?)?;
     module.add_function(wrap_pyfunction!(word_spans, module)?)?;
     module.add_function(wrap_pyfunction!(apply_keep_mask, module)?)?;
     module.add_function(wrap_pyfunction!(compress_text_perplexity, module)?)?;
-    module.add_function(wrap_pyfunction!(choose_words, module)?)?;
+    module.add_class::<HeuristicClassifier>()?;
     module.add_function(wrap_pyfunction!(hash_text, module)?)
 }
 
@@ -136,7 +138,8 @@ fn compress_text_perplexity<'py>(
         let message = format!("target_keep_ratio must be a number from 0 to 1, not {ratio}");
         return Err(PyValueError::new_err(message));
     }
-    let pieces = if let Some(classifier) = classifier {
+    let built_in = classifier.and_then(|classifier| classifier.cast::<HeuristicClassifier>().ok());
+    let pieces = if let (Some(classifier), None) = (classifier, built_in) {
         let words = detach_if_long(py, source.len(), || Words::new(source));
         if words.count() < min_words {
             return Ok(text.clone());
@@ -149,7 +152,8 @@ fn compress_text_perplexity<'py>(
             keep.contains(&true).then(|| vec![words.masked(keep)])
         })
     } else {
-        let ratio = target_keep_ratio.unwrap_or(0.5);
+        let ratios = [target_keep_ratio, built_in.and_then(|classifier| classifier.get().ratio)];
+        let ratio = ratios.into_iter().flatten().reduce(f64::min).unwrap_or(DEFAULT_RATIO);
         detach_if_long(py, source.len(), || words::thin(source, ratio, min_words))
     };
     match pieces {
@@ -171,11 +175,28 @@ fn classify(
     Ok(keep)
 }
 
-/// The built-in scorer's choice: the most useful `ratio` of the words.
-#[pyfunction]
-fn choose_words(words: Vec<Bound<'_, PyString>>, ratio: f64) -> PyResult<Vec<bool>> {
-    let words = words.iter().map(borrow).collect::<PyResult<Vec<_>>>()?;
-    Ok(words::choose_among(&words, ratio))
+/// The built-in scorer as a `WordClassifier`. With no ratio it keeps what its caller asks for.
+#[pyclass(frozen, module = "tokenthrift._core")]
+struct HeuristicClassifier {
+    #[pyo3(get)]
+    ratio: Option<f64>,
+}
+
+#[pymethods]
+impl HeuristicClassifier {
+    #[new]
+    fn new(ratio: Option<f64>) -> Self {
+        Self { ratio }
+    }
+
+    fn __getnewargs__(&self) -> (Option<f64>,) {
+        (self.ratio,)
+    }
+
+    fn __call__(&self, words: Vec<Bound<'_, PyString>>) -> PyResult<Vec<bool>> {
+        let words = words.iter().map(borrow).collect::<PyResult<Vec<_>>>()?;
+        Ok(words::choose_among(&words, self.ratio.unwrap_or(DEFAULT_RATIO)))
+    }
 }
 
 /// A hash that is the same in every process.

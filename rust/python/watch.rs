@@ -7,12 +7,16 @@ use std::ptr;
 
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyString, PyTuple};
-use pyo3::{PyTraverseError, PyVisit, ffi, intern};
+use pyo3::{ffi, intern};
 
 /// Deep enough for a text block in a result in a message; what lies below is shared, not copied.
 const DEPTH: usize = 5;
 
 enum Check {
+    Size {
+        dict: Py<PyDict>,
+        len: usize,
+    },
     /// One key of a dict has this value.
     Field {
         dict: Py<PyAny>,
@@ -48,7 +52,7 @@ impl Watch {
         self.messages.len()
     }
 
-    /// Appends a message and watches its content: in depth, or only for being replaced.
+    /// Appends a message and watches its content: in depth, or only for gaining or losing parts.
     fn append(&mut self, message: &Bound<'_, PyAny>, deep: bool) -> PyResult<()> {
         self.messages.push(message.clone().unbind());
         let py = message.py();
@@ -57,6 +61,11 @@ impl Watch {
             if let Some(value) = dict.get_item(key)? {
                 if deep {
                     self.descend(&value, DEPTH);
+                } else if let Ok(blocks) = value.cast::<PyList>() {
+                    self.descend(&value, 1);
+                    let dicts = blocks.iter().filter_map(|block| block.cast_into::<PyDict>().ok());
+                    self.checks
+                        .extend(dicts.map(|it| Check::Size { len: it.len(), dict: it.unbind() }));
                 }
                 let (dict, key) = (dict.into_any().unbind(), key.clone().into_any().unbind());
                 self.checks.push(Check::Field { dict, key, value: value.unbind() });
@@ -81,10 +90,6 @@ impl Watch {
         messages.len() >= self.messages.len()
             && starts_with(messages.as_ptr(), &self.messages)
             && self.checks.iter().all(Check::holds)
-    }
-
-    fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
-        self.messages.iter().try_for_each(|message| visit.call(message))
     }
 }
 
@@ -136,6 +141,7 @@ impl Check {
         // it was cast to, and the borrowed pointers are compared, never followed.
         unsafe {
             match self {
+                Self::Size { dict, len } => ffi::PyDict_Size(dict.as_ptr()) as usize == *len,
                 Self::Field { dict, key, value } => {
                     ffi::PyDict_GetItem(dict.as_ptr(), key.as_ptr()) == value.as_ptr()
                 }

@@ -1,0 +1,43 @@
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+def compress_tool_output(
+    content: str, *, threshold_chars: int = 1800, head_chars: int = 900, tail_chars: int = 700
+) -> str: ...
+def word_spans(text: str) -> NDArray[np.int32]: ...
+def apply_keep_mask(text: str, mask: Sequence[bool] | NDArray[np.bool_]) -> str: ...
+def compress_text_perplexity(
+    text: str,
+    *,
+    classifier: Callable[[list[str]], list[bool]] | None = None,
+    target_keep_ratio: float | None = None,
+    window_words: int = 50,
+    min_content_words: int = 30,
+) -> str: ...
+def hash_text(text: str) -> int: ...
+
+class HeuristicClassifier:
+    def __new__(cls, ratio: float | None) -> HeuristicClassifier: ...
+    @property
+    def ratio(self) -> float | None: ...
+    def __call__(self, words: list[str]) -> list[bool]: ...
+
+# Edits (entry, part, text, omits), replies without thinking, the breakpoint's entry, whether it is
+# the last breakpoint, the record, and the counts for the stats.
+_Plan: TypeAlias = tuple[
+    list[tuple[int, int, str, bool]], list[int], int | None, bool, dict[str, Any], dict[str, int]
+]
+
+class History:
+    def __new__(cls, options: object, terms: tuple[Any, ...], counted: int) -> History: ...
+    @property
+    def counted(self) -> int: ...
+    @property
+    def has_derived(self) -> bool: ...
+    def set_grades(self, key: int, grades: bytes) -> None: ...
+    def plan(
+        self, entries: Sequence[tuple[Any, ...]], head: tuple[int, float]
+    ) -> _Plan | list[tuple[int, str]] | None: ...

@@ -54,7 +54,8 @@ def read_message(message: Any, position: int, entries: list[Entry]) -> None:
     if role in ("tool", "function"):
         call_id = str(found.get("tool_call_id") or "")
         failed = found.get("status") == "error"
-        entries.append(Entry(RESULT, position, texts_of(content), (), call_id, failed))
+        tool = str(found.get("name") or "")
+        entries.append(Entry(RESULT, position, texts_of(content), (), call_id, failed, tool=tool))
     elif role == "assistant":
         entries.append(_reply(found, position, entries))
     elif role in ("system", "developer"):
@@ -103,7 +104,8 @@ def _langchain(found: Mapping[str, Any], position: int) -> Entry:
     texts = texts_of(content)
     if kind in ("tool", "ToolMessageChunk"):
         failed = found.get("status") == "error"
-        return Entry(RESULT, position, texts, (), found["tool_call_id"], failed)
+        tool = found.get("name") or ""
+        return Entry(RESULT, position, texts, (), found["tool_call_id"], failed, tool=tool)
     if kind in ("ai", "AIMessageChunk"):
         calls = [ToolCall(c["id"] or "", c["name"], c["args"]) for c in found.get("tool_calls", ())]
         thinking = 0 if type(content) is str else _thinking_size(_blocks(content))

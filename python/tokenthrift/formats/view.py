@@ -36,6 +36,7 @@ class Entry(NamedTuple):
     record: Mapping[str, Any] | None = None
     usage: Mapping[str, Any] | None = None  # LangChain's `usage_metadata`
     block: int = -1  # of a `tool_result` in its message's content
+    tool: str = ""  # a result's tool, where the result itself names it
 
     @property
     def text(self) -> str:

@@ -1,0 +1,95 @@
+"""A conversation's messages with the edits made so far. The others stay the same objects."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from tokenthrift._core import Watch
+from tokenthrift.formats.markers import lifetimes, with_marker
+from tokenthrift.formats.read import fields
+from tokenthrift.formats.view import Entry
+from tokenthrift.formats.write import with_texts, without_thinking
+
+Footer = Callable[[Entry], str]
+
+
+class Rendering:
+    __slots__ = ("_marked", "_messages", "_texts", "_unthought", "_watch", "has_gaps", "markers")
+
+    def __init__(self) -> None:
+        self._texts: dict[int, dict[int, str]] = {}  # by entry, then by text
+        self._unthought: set[int] = set()
+        self._watch: Watch | None = None
+        self._messages: list[Any] = []
+        self._marked: tuple[Any, int, str, Any, Watch] | None = None
+        self.markers: list[tuple[int, str]] = []  # the user's own: position and lifetime
+        self.has_gaps = False  # whether a message is None, as it held only thinking
+
+    def extend(self, messages: list[Any], entries: list[Entry], watch: Watch) -> None:
+        """Takes in new messages. Under another watch, all of them are new objects."""
+        is_new = watch is not self._watch
+        if is_new:
+            self._watch, self._messages, self.markers = watch, [], []
+        for message in messages[len(self._messages) :]:
+            found = fields(message)
+            content = found.get("content")
+            if type(content) is not str or "cache_control" in found:
+                self.markers += [(len(self._messages), ttl) for ttl in lifetimes([found], 3)]
+            self._messages.append(message)
+        if is_new:
+            self._rewrite({*self._texts, *self._unthought}, entries, messages)
+
+    def clear_edits(self, messages: list[Any]) -> None:
+        self._texts, self._unthought, self._messages = {}, set(), list(messages)
+
+    def edit(
+        self,
+        edits: list[tuple[int, int, str, bool]],
+        unthought: list[int],
+        entries: list[Entry],
+        messages: list[Any],
+        footer: Footer | None,
+    ) -> None:
+        for index, part, text, omits in edits:
+            if footer and omits:
+                longer = text + footer(entries[index])
+                text = longer if len(longer) < len(entries[index].texts[part]) else text
+            self._texts.setdefault(index, {})[part] = text
+        self._unthought.update(unthought)
+        self._rewrite([edit[0] for edit in edits] + unthought, entries, messages)
+
+    def _rewrite(self, changed: Iterable[int], entries: list[Entry], messages: list[Any]) -> None:
+        assert self._watch is not None
+        for index in changed:
+            entry = entries[index]
+            original = messages[entry.position]
+            # Results that share a message build on each other's copies.
+            copy = self._messages[entry.position] if entry.block >= 0 else original
+            if index in self._texts:
+                copy = with_texts(copy, entry, self._texts[index])
+            if index in self._unthought:
+                copy = without_thinking(copy)
+                self.has_gaps |= copy is None
+            self._messages[entry.position] = copy
+            self._watch.whole(original)
+            if type(copy) is dict:  # people mark up the dicts that we return
+                self._watch.whole(copy)
+
+    def messages(self, breakpoint: Entry | None = None, ttl: str | None = None) -> list[Any]:
+        messages = self._messages.copy()
+        if breakpoint and ttl:
+            messages[breakpoint.position] = self._mark(
+                messages[breakpoint.position], breakpoint, ttl
+            )
+        return (
+            [message for message in messages if message is not None] if self.has_gaps else messages
+        )
+
+    def _mark(self, message: Any, entry: Entry, ttl: str) -> Any:
+        held = self._marked
+        if held and held[0] is message and held[1:3] == (entry.block, ttl) and held[4].holds([]):
+            return held[3]
+        marked, watch = with_marker(message, entry, ttl), Watch()
+        watch.whole(message)
+        watch.whole(marked)
+        self._marked = (message, entry.block, ttl, marked, watch)
+        return marked
