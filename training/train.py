@@ -6,6 +6,7 @@ python -m training.train RUNS.jsonl.gz ...
 import argparse
 import json
 import math
+import re
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,22 +23,31 @@ MODEL_PATH = Path(__file__).parent.parent / "rust" / "digest" / "scorer.json"
 KINDS = ("lines", "names")
 DEPTH = 3
 STEPS_PER_DOUBLING = 128
-TREES = 150
+TREES = 200
 # A digest is judged by the calls for which it is likely to stand.
-SHORTEST_WINDOW = 12
+SHORTEST_WINDOW = 6
 # A use counts for less if the agent had read the text again by then.
-REREAD_WEIGHT = 0.25
+REREAD_WEIGHT = 0.4
 UNUSED_SAMPLE = 0.1
 # Scales the unused rows' weight, so that the two classes are of like size.
 BALANCE = 1 / 500
+# Uses in one call beyond this many count for less: copying a file is not hundreds of lessons.
+FULL_WEIGHT_USES = 30
+# What we know beforehand, by the words in a feature's name. It keeps the trees from fitting noise.
+RAISES_USE = r"heat|user|asked|taken_up|quoted|reread|results|count|mentions|is_defined|known"
+LOWERS_USE = r"^age|idle_turns|preamble|result_lines|new_names|edits_so_far"
 PARAMETERS = {
     "objective": "binary",
     "max_depth": DEPTH,
     "num_leaves": 2**DEPTH,
-    "learning_rate": 0.07,
+    "learning_rate": 0.1,
     "feature_fraction": 0.3,
     "min_sum_hessian_in_leaf": 10,
     "lambda_l2": 30,
+    "monotone_constraints": [
+        1 if re.search(RAISES_USE, name) else -1 if re.search(LOWERS_USE, name) else 0
+        for name in Digester.FEATURES
+    ],
     "boost_from_average": False,
     "num_threads": 1,
     "deterministic": True,
@@ -87,8 +97,8 @@ def _use_weights(
     together = Counter(turns.values())
     for at, turn in turns.items():
         reread = any(items[at] in text for asked, text in later if asked < turn)
-        # One call that copies a whole file is not hundreds of lessons.
-        weights[at] = (REREAD_WEIGHT if reread else 1) * min(1, math.sqrt(10 / together[turn]))
+        share = min(1, math.sqrt(FULL_WEIGHT_USES / together[turn]))
+        weights[at] = share * (REREAD_WEIGHT if reread else 1)
     return weights
 
 

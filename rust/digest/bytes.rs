@@ -41,5 +41,8 @@ pub fn starts_code_point(byte: u8) -> bool {
 }
 
 pub fn code_points(text: &[u8]) -> usize {
-    text.iter().filter(|&&byte| starts_code_point(byte)).count()
+    // A chunk's count fits in a byte, so that it vectorises well.
+    let count =
+        |chunk: &[u8]| chunk.iter().map(|&byte| u8::from(starts_code_point(byte))).sum::<u8>();
+    text.chunks(128).map(|chunk| usize::from(count(chunk))).sum()
 }

@@ -1,40 +1,23 @@
 //! What a tool call does, as far as its name and arguments tell.
 
-use memchr::memmem;
+use memchr::{memchr_iter, memmem};
 
-use super::bytes::contains;
+use super::bytes::{contains, leading};
+use super::shell;
 
-const COMMAND_KEYS: &[&str] = &["command", "cmd", "commands", "script", "keystrokes", "code"];
-const READERS: &[&str] = &[
-    "cat",
-    "head",
-    "tail",
-    "sed",
-    "nl",
-    "awk",
-    "less",
-    "more",
-    "bat",
-    "tac",
-    "zcat",
-    "cut",
-    "type",
-    "get-content",
-    "gc",
-    "view",
-    "show",
-    "blame",
-    "cat-file",
+const EDITORS: &[&str] = &["edit", "editor", "multiedit", "write", "patch", "replace", "insert"];
+const READERS: &[&str] = &["read", "view", "open", "cat", "file", "files", "contents", "blob"];
+#[rustfmt::skip]
+const SOURCE: &[&str] = &[
+    "py", "pyi", "js", "jsx", "ts", "tsx", "rs", "go", "c", "h", "cc", "cpp", "hpp", "cs", "java",
+    "kt", "rb", "php", "swift", "scala", "sh", "sql", "css", "html", "md", "rst", "toml", "R",
 ];
-const SEARCHERS: &[&str] = &["grep", "egrep", "fgrep", "rg", "ag", "ack", "search"];
-const LISTERS: &[&str] = &["ls", "find", "tree", "fd", "glob", "list", "dir"];
-const EDITORS: &[&str] =
-    &["edit", "editor", "multiedit", "write", "patch", "replace", "insert", "tee", "apply_patch"];
-const INERT: &[&str] = &["cd", "echo", "printf", "pwd", "wc", "git", "true", "diff"];
 
 /// Doubt counts as reading a file, since that only means less tidying.
 #[derive(Clone, Copy, Default)]
 pub struct Action {
+    /// A shell or a file tool, as in the runs that the scorer learned from.
+    pub familiar: bool,
     pub shell: bool,
     pub reads: bool,
     pub searches: bool,
@@ -46,6 +29,8 @@ pub struct Action {
     /// A shell command that numbers the lines it prints.
     pub numbers_lines: bool,
     pub names_json_file: bool,
+    /// Every file that it names holds source code.
+    pub names_source_files: bool,
 }
 
 impl Action {
@@ -56,80 +41,39 @@ impl Action {
         let has_path = args.iter().any(|(key, value)| is_path(key, value));
         let mut viewing = false;
         for (key, value) in args {
-            if is_command(key) && has_path && !value.contains(&b' ') && named(EDITORS) {
+            if !is_command(key, value) {
+                action.names_json_file |= is_path(key, value) && names_json_file(value);
+            } else if has_path && !value.contains(&b' ') && named(EDITORS) {
                 viewing = value == b"view"; // an editor's subcommand
-            } else if is_command(key) {
-                action.add_command(value);
-            }
-            if is_command(key) || is_path(key, value) {
-                action.names_json_file |= contains(value, "json") || contains(value, ".ipynb");
+            } else {
+                action.shell = true;
+                action.names_json_file |= names_json_file(value);
+                shell::add_command(value, &mut action);
             }
         }
-        if !action.shell {
-            action.searches = named(SEARCHERS) && (has_path || named(&["grep", "rg"]));
-            action.lists = named(LISTERS) && (has_path || named(&["glob", "ls"]));
-            action.runs =
-                named(&["stdin", "output", "shell", "bash", "exec", "run", "test", "tests"]);
-            action.edits = named(EDITORS) && !viewing && !action.runs;
-            action.diffs = named(&["diff"]);
-            let reader =
-                named(&["read", "view", "open", "cat", "file", "files", "contents", "blob"]);
-            action.reads =
-                (reader || has_path) && !(action.searches || action.lists || action.edits);
+        let extensions: Vec<_> = subjects(args).filter_map(extension).collect();
+        let is_source = |found: &&[u8]| SOURCE.iter().any(|known| known.as_bytes() == *found);
+        action.names_source_files = !extensions.is_empty() && extensions.iter().all(is_source);
+        if action.shell {
+            action.familiar = true;
+            return action;
         }
+        let is_terminal = named(&["stdin", "output", "shell", "bash", "terminal"]);
+        action.searches = named(&["grep", "rg"]) || (has_path && named(&["search"]));
+        action.lists = named(&["glob", "ls"]) || (has_path && named(&["list", "find", "tree"]));
+        action.runs = is_terminal || named(&["exec", "execute", "run", "test", "tests"]);
+        action.edits = named(EDITORS) && !viewing && !action.runs;
+        action.diffs = named(&["diff"]);
+        let is_other_file_tool = action.searches || action.lists || action.edits;
+        action.reads = (has_path || named(READERS)) && !is_other_file_tool;
+        action.familiar =
+            has_path || is_terminal || action.searches || action.lists || !extensions.is_empty();
         action
     }
 
     /// Whether the result may hold a file's text, which the agent will quote in its edits.
     pub fn shows_file(self) -> bool {
         self.reads || self.diffs || (self.edits && !self.shell)
-    }
-
-    /// A tool unlike those of a coding agent, on which the scorer has little experience.
-    pub fn is_unfamiliar(self) -> bool {
-        !(self.shell || self.shows_file() || self.searches || self.lists || self.runs)
-    }
-
-    fn add_command(&mut self, command: &[u8]) {
-        self.shell = true;
-        let has = |needle| contains(command, needle);
-        self.reads |= has(".read(") || has(".readlines(") || has("read_text(") || has("readFile");
-        self.reads |= has("in open(") || has("$(<");
-        self.edits |= has(".write(") || has("write_text(");
-        let command = String::from_utf8_lossy(command).to_ascii_lowercase();
-        for pipeline in command.split(['\n', ';', '&']).flat_map(|part| part.split("||")) {
-            for (position, stage) in pipeline.split('|').enumerate() {
-                self.add_stage(stage, position > 0);
-            }
-        }
-    }
-
-    /// A verb counts anywhere in a stage, so that `sudo`, `ssh` and `bash -c` need no parsing.
-    fn add_stage(&mut self, stage: &str, piped: bool) {
-        let mut words = stage
-            .split([' ', '\t', '"', '\'', '(', '`'])
-            .filter(|word| !word.is_empty())
-            .map(|word| word.rsplit_once("bin/").map_or(word, |(_, name)| name))
-            .peekable();
-        let first = words.peek().copied().unwrap_or("true");
-        let filters = piped && first != "xargs";
-        while let Some(word) = words.next() {
-            let next = words.peek().copied().unwrap_or("");
-            self.numbers_lines |= word == "nl" || (word == "cat" && matches!(next, "-n" | "-b"));
-            let writes = (word == "sed" && next.starts_with("-i"))
-                || (word == "cat" && next.starts_with(['>', '<']) && stage.contains('>'));
-            self.edits |= writes || (word == first && EDITORS.contains(&word));
-            if !filters && !writes {
-                self.reads |= READERS.contains(&word);
-                self.searches |= SEARCHERS.contains(&word);
-                self.diffs |= word == "diff";
-            }
-        }
-        if !piped {
-            self.lists |= LISTERS.contains(&first);
-            let known = [READERS, SEARCHERS, LISTERS, INERT].iter().any(|set| set.contains(&first));
-            self.runs |= !known && !first.starts_with(|c: char| c.is_ascii_digit());
-        }
     }
 }
 
@@ -139,7 +83,7 @@ pub fn subjects(args: &[(String, Vec<u8>)]) -> impl Iterator<Item = &[u8]> {
     const OPENING_BYTES: usize = 400;
     let texts = args.iter().filter_map(|(key, value)| {
         let opening = &value[..value.len().min(OPENING_BYTES)];
-        if is_command(key) || is_path(key, value) {
+        if is_command(key, value) || is_path(key, value) {
             return Some(opening);
         }
         let header = &opening[memmem::find(opening, b" File: ")?..]; // of a patch
@@ -151,30 +95,51 @@ pub fn subjects(args: &[(String, Vec<u8>)]) -> impl Iterator<Item = &[u8]> {
 /// Whatever looks like `name.ext`.
 pub fn file_names(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     let in_name = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.');
-    text.split(move |byte| !in_name(byte)).filter_map(|word| {
-        let word = word.strip_suffix(b".").unwrap_or(word);
-        let dot = word.iter().rposition(|&byte| byte == b'.')?;
-        let extension = &word[dot + 1..];
-        let plausible = (1..=4).contains(&extension.len()) && extension[0].is_ascii_alphabetic();
-        (dot > 0 && plausible).then_some(word)
+    let mut end = 0;
+    memchr_iter(b'.', text).filter_map(move |dot| {
+        if dot < end {
+            return None;
+        }
+        let start = dot - text[..dot].iter().rev().take_while(|byte| in_name(byte)).count();
+        end = dot + leading(&text[dot..], in_name);
+        let word = text[start..end].strip_suffix(b".").unwrap_or(&text[start..end]);
+        extension(word).map(|_| word)
     })
 }
 
-fn is_command(key: &str) -> bool {
-    COMMAND_KEYS.contains(&key)
+pub fn is_file_name(path: &[u8]) -> bool {
+    extension(path).is_some()
+}
+
+fn extension(path: &[u8]) -> Option<&[u8]> {
+    let length = path.iter().rev().take(6).position(|byte| !byte.is_ascii_alphanumeric())?;
+    let (stem, extension) = path.split_at(path.len() - length);
+    let is_plausible =
+        stem.len() > 1 && stem.ends_with(b".") && extension.first()?.is_ascii_alphabetic();
+    is_plausible.then_some(extension)
+}
+
+fn is_command(key: &str, value: &[u8]) -> bool {
+    matches!(key, "command" | "cmd" | "commands" | "keystrokes")
+        || (matches!(key, "script" | "code") && value.iter().any(|byte| b" (".contains(byte)))
 }
 
 fn is_path(key: &str, value: &[u8]) -> bool {
     let key = key.to_ascii_lowercase();
-    let lone_name = || {
-        let name = value.rsplit(|&byte| byte == b'/').next().unwrap_or(value);
-        let is_address = value.contains(&b'@') || value.starts_with(b"http");
-        !is_address && file_names(name).next() == Some(name) && !value.contains(&b' ')
+    let is_domain = |ending: &[u8]| matches!(ending, b"com" | b"org" | b"net" | b"io");
+    let is_lone_file = || {
+        extension(value).is_some_and(|ending| !is_domain(ending))
+            && !value.starts_with(b"http")
+            && !value.iter().any(|byte| b" @".contains(byte))
     };
     key.contains("path")
         || (key.contains("file") && !key.contains("profile"))
         || value.starts_with(b"file:")
-        || (value.len() < 256 && !is_command(&key) && lone_name())
+        || (is_lone_file() && !is_command(&key, value))
+}
+
+fn names_json_file(text: &[u8]) -> bool {
+    contains(text, ".json") || contains(text, ".ipynb")
 }
 
 /// `readFile` and `fs.read_file` both hold `read` and `file`.

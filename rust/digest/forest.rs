@@ -3,6 +3,7 @@
 
 use std::sync::{Arc, LazyLock};
 
+use fearless_simd::{Level, dispatch};
 use serde_json::Value;
 
 use super::features::FEATURES;
@@ -63,6 +64,11 @@ impl Forest {
     }
 
     pub fn predict(&self, block: &Block) -> [f32; LANES] {
+        dispatch!(Level::new(), _simd => self.evaluate(block))
+    }
+
+    #[inline(always)]
+    fn evaluate(&self, block: &Block) -> [f32; LANES] {
         let mut sums = [0i16; LANES];
         for Tree { splits, leaves } in &self.trees {
             let columns = splits.map(|(feature, threshold)| (&block[feature], threshold));
@@ -70,7 +76,7 @@ impl Forest {
             for (lane, leaf) in reached.iter_mut().enumerate() {
                 let pick = |split: usize, left: i8, right: i8| {
                     let (column, threshold) = columns[split];
-                    left ^ ((left ^ right) & -i8::from(column[lane] > threshold))
+                    if column[lane] > threshold { right } else { left }
                 };
                 let pair = |at: usize| pick(3 + at, leaves[2 * at], leaves[2 * at + 1]);
                 *leaf = pick(0, pick(1, pair(0), pair(1)), pick(2, pair(2), pair(3)));

@@ -1,6 +1,5 @@
 //! What the conversation has done so far with each word, line and file name.
 
-use std::collections::hash_map::Entry;
 use std::ops::{Index, IndexMut};
 
 use rustc_hash::FxHashMap;
@@ -23,7 +22,7 @@ pub struct Trace {
     pub said_turn: u32,
     /// The last result that held it, counting from 1.
     pub last_result: u32,
-    /// How many times it stands in the results as they are now shown.
+    /// For a name or a line: how many times it stands in the results as they are now shown.
     pub shown: u32,
     /// The longest words within a name.
     pub parts: [Id; 2],
@@ -64,7 +63,7 @@ impl Default for Lexicon {
 }
 
 impl Lexicon {
-    #[inline]
+    #[inline(always)]
     pub fn word(&mut self, word: &[u8]) -> Id {
         let (id, is_new) = self.intern(xxh3_64(word));
         if is_new {
@@ -77,6 +76,13 @@ impl Lexicon {
     pub fn line(&mut self, body: &[u8]) -> Id {
         // The hash is inverted so that a line of one word is not that word.
         if body.len() < SHORTEST_LINE { NOTHING } else { self.intern(!xxh3_64(body)).0 }
+    }
+
+    /// Makes room for a text of this many bytes, which is quicker than growing by steps.
+    pub fn reserve(&mut self, bytes: usize) {
+        const BYTES_PER_NEW_ENTRY: usize = 48;
+        const MOST: usize = 1 << 14;
+        self.ids.reserve((bytes / BYTES_PER_NEW_ENTRY).min(MOST));
     }
 
     pub fn file(&mut self, name: &[u8]) -> Id {
@@ -104,7 +110,7 @@ impl Lexicon {
     }
 
     /// Notes that result `number` shows `id` once more.
-    #[inline]
+    #[inline(always)]
     pub fn see(&mut self, id: Id, number: u32) {
         let trace = &mut self[id];
         trace.results = trace.results.saturating_add(u8::from(trace.last_result != number));
@@ -125,17 +131,20 @@ impl Lexicon {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn intern(&mut self, hash: u64) -> (Id, bool) {
-        match self.ids.entry(hash) {
-            Entry::Occupied(known) => (*known.get(), false),
-            Entry::Vacant(slot) => {
-                self.traces.push(Trace::default());
-                (*slot.insert(self.traces.len() as Id - 1), true)
-            }
-        }
+        self.ids.get(&hash).copied().map_or_else(|| (self.add(hash), true), |id| (id, false))
     }
 
+    #[inline(never)]
+    fn add(&mut self, hash: u64) -> Id {
+        let id = self.traces.len() as Id;
+        self.traces.push(Trace::default());
+        self.ids.insert(hash, id);
+        id
+    }
+
+    #[inline(never)]
     fn describe(&mut self, id: Id, word: &[u8]) {
         let shape = words::name_shape(word);
         self[id].shape = shape;
@@ -153,6 +162,7 @@ impl Lexicon {
         }
         self[id].parts = longest.map(|part| match part {
             [] => NOTHING,
+            _ if part.iter().all(u8::is_ascii_lowercase) => self.word(part),
             _ => self.word(&part.to_ascii_lowercase()),
         });
     }

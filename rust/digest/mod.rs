@@ -7,11 +7,13 @@ mod call;
 mod examples;
 mod features;
 mod forest;
+mod interest;
 mod lexicon;
 mod outcome;
 mod outline;
 mod render;
 mod select;
+mod shell;
 mod syntax;
 mod tidy;
 mod words;
@@ -30,7 +32,7 @@ use outcome::Outcome;
 use outline::Outline;
 
 /// The ages, in model calls, at which a result is digested afresh.
-pub const STAGE_AGES: [usize; 6] = [2, 4, 8, 16, 32, 64];
+pub const STAGE_AGES: [usize; 6] = [2, 6, 12, 20, 32, 64];
 pub const LAST_STAGE: u8 = STAGE_AGES.len() as u8;
 
 /// At strength 0.5, the least chance of use in a model call for which a token is kept.
@@ -39,6 +41,12 @@ const TOKEN_PRICE: f32 = 2e-5;
 const BATCHED_PRICE_FACTOR: f32 = 2.0;
 /// A smaller result stays whole: its markers would cost about as much.
 const LEAST_TOKENS: usize = 48;
+/// As a fraction of the result.
+const LARGEST_DIGEST: f32 = 0.88;
+/// For estimates: the usual size of a status line and a marker, and the share of the rest that
+/// survives a further stage.
+const LEAST_DIGEST_BYTES: f64 = 100.0;
+const KEPT_BY_NEXT_STAGE: f64 = 0.8;
 /// Stands for the call of a result that has none.
 const UNKNOWN_CALL: usize = 0;
 
@@ -65,10 +73,12 @@ struct Stored {
     /// Empty if the result is never digested.
     outline: Outline,
     outcome: Outcome,
-    /// How many different names it was the first to show.
-    names: usize,
+    /// How often it mentions a name that no earlier result held.
+    new_names: usize,
     /// The lines that are shown now.
     kept: Vec<bool>,
+    /// The stage of the last digest that was tried, and its size as a fraction of the whole.
+    last_size: Option<(u8, f64)>,
 }
 
 /// One conversation, fed in transcript order, so that it sees only the past.
@@ -96,7 +106,7 @@ impl Digester {
         let odds = (strength / (1.0 - strength).max(1e-3)) as f32;
         Self {
             scorer,
-            price: tune("PR", 1.5) * TOKEN_PRICE * odds * odds,
+            price: tune("PR", 1.4) * TOKEN_PRICE * odds * odds,
             batched: false,
             lexicon: Lexicon::default(),
             calls: vec![Call::default()],
@@ -171,12 +181,20 @@ impl Digester {
         if exact || tokens < tune("LT", LEAST_TOKENS as f32) as usize {
             outline = Outline::default();
         }
-        let is_new_name = |id: Id| self.lexicon[id].shape != 0 && self.lexicon[id].results == 1;
-        let mentions = (0..outline.lines.len()).flat_map(|index| outline.mentions(index));
-        let names = mentions.filter(|word| is_new_name(word.id())).count();
+        let names = (0..outline.lines.len()).flat_map(|index| outline.names(index));
+        let new_names = names.filter(|&name| self.lexicon[name].results == 1).count();
         let outcome = Outcome::of(&outline, *action, is_error);
         let kept = vec![true; outline.lines.len()];
-        self.results.push(Stored { number, call, turn, outline, outcome, names, kept });
+        self.results.push(Stored {
+            number,
+            call,
+            turn,
+            outline,
+            outcome,
+            new_names,
+            kept,
+            last_size: None,
+        });
         (id, tidied)
     }
 
@@ -189,26 +207,37 @@ impl Digester {
     }
 
     /// About what fraction of its first-sent length the result's digest would be.
+    ///
+    /// Only the first estimate costs a trial digest. Later ones are extrapolated.
     pub fn estimate(&mut self, result: usize, stage: u8) -> f64 {
-        let Some((_, digest)) = self.choose(result, stage) else { return 1.0 };
-        digest.len() as f64 / self.results[result].outline.text.len() as f64
+        if self.results[result].last_size.is_none() {
+            self.choose(result, stage);
+        }
+        let Some((known, fraction)) = self.results[result].last_size else { return 1.0 };
+        let floor =
+            (LEAST_DIGEST_BYTES / self.results[result].outline.text.len() as f64).min(fraction);
+        (known..stage).fold(fraction, |fraction, _| floor + (fraction - floor) * KEPT_BY_NEXT_STAGE)
     }
 
     /// The result as it is to be shown from now on, or `None` if it stays as it is.
     ///
     /// Each digest derives from the whole result, so a line may return when the work turns to it.
     pub fn digest(&mut self, result: usize, stage: u8) -> Option<Vec<u8>> {
-        let (kept, digest) = self.choose(result, stage)?;
+        let chosen = self.choose(result, stage);
         let stored = &mut self.results[result];
-        if kept == stored.kept {
-            return None;
+        let digest = chosen.filter(|(kept, _)| *kept != stored.kept).map(|(kept, digest)| {
+            stored.outline.count_shown(&stored.kept, -1, &mut self.lexicon);
+            stored.outline.count_shown(&kept, 1, &mut self.lexicon);
+            stored.kept = kept;
+            digest
+        });
+        if stage == LAST_STAGE {
+            (stored.outline, stored.kept) = Default::default();
         }
-        stored.outline.count_shown(&stored.kept, -1, &mut self.lexicon);
-        stored.outline.count_shown(&kept, 1, &mut self.lexicon);
-        stored.kept = kept;
-        Some(digest)
+        digest
     }
 
+    /// The lines to keep and their digest, unless that would save too little to be worth its gaps.
     fn choose(&mut self, result: usize, stage: u8) -> Option<(Vec<bool>, Vec<u8>)> {
         let stored = &self.results[result];
         if stage == 0 || stored.kept.is_empty() {
@@ -218,8 +247,10 @@ impl Digester {
         stored.outline.count_shown(&stored.kept, -1, &mut self.lexicon);
         let kept = select::select(self, stored, price);
         stored.outline.count_shown(&stored.kept, 1, &mut self.lexicon);
-        let digest = render::render(&stored.outline, &kept);
-        (code_points(&digest) < code_points(&stored.outline.text)).then_some((kept, digest))
+        let digest = render::render(stored, &kept);
+        let fraction = code_points(&digest) as f64 / code_points(&stored.outline.text) as f64;
+        self.results[result].last_size = Some((stage, fraction.min(1.0)));
+        (fraction <= f64::from(tune("LD", LARGEST_DIGEST))).then_some((kept, digest))
     }
 }
 

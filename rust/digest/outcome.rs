@@ -1,11 +1,12 @@
 //! Finds the lines that say how a call went. Every digest keeps them, so that a failure never
 //! reads as a success.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, MatchKind};
 
-use super::bytes::starts_with_any;
+use super::bytes::{leading, leading_number, starts_with_any};
 use super::call::Action;
 use super::outline::Outline;
 use super::syntax::Role;
@@ -21,20 +22,30 @@ const STATUS: &[&str] = &[
     "exited with", "status:", "\"status\"", "<status>", "\"success\"", "success:", "\"ok\"", "timed out",
     "process running",
 ];
+/// Only a report of an error is spelled like these.
 #[rustfmt::skip]
-const ERRORS: &[&str] = &[
-    "Error:", "error:", "ERROR", "error[", "error TS", "Error ", "\"error\"", "\"errors\"", "ERR!", "Exception:",
-    "Exception in", "AssertionError", "FAIL", "failed", "Failed", "failure", "failing", "not ok", "fatal",
-    "FATAL", "Fatal", "CRITICAL", "panic", "Segmentation fault", "Killed", "Aborted", "not found", "Not Found",
-    "No such file", "denied", "refused", "timed out", "undefined reference", "Unauthorized", "Forbidden",
-    "✗", "✕", "❌", "错误", "失败", "錯誤", "失敗", "エラー", "오류", "실패", "шибка", "Fehler", "rreur", "échec", "falló",
+const SURE_SIGNS: &[&str] = &[
+    "Traceback (most", "Error:", "error:", "ERROR", "error[", "error TS", "\"error\"", "\"errors\"",
+    "ERR!", "Exception:", "Exception in", "AssertionError", "FAIL", "not ok", "fatal:", "FATAL",
+    "CRITICAL", "panic:", "panicked", "Segmentation fault", "Killed", "Aborted", "make: ***", "✗", "✕", "❌",
+];
+#[rustfmt::skip]
+const LIKELY_SIGNS: &[&str] = &[
+    "Error ", "failed", "Failed", "failure", "failing", "Fatal", "not found", "Not Found",
+    "No such file", "denied", "refused", "timed out", "undefined reference", "Unauthorized",
+    "Forbidden", "错误", "失败", "錯誤", "失敗", "エラー", "오류", "실패", "шибка", "Fehler", "rreur",
+    "échec", "falló", "falhou",
 ];
 
 static STATUS_FINDER: LazyLock<AhoCorasick> = LazyLock::new(|| {
     AhoCorasick::builder().ascii_case_insensitive(true).build(STATUS).expect("a few short patterns")
 });
-static ERROR_FINDER: LazyLock<AhoCorasick> =
-    LazyLock::new(|| AhoCorasick::new(ERRORS).expect("a few short patterns"));
+static ERROR_FINDER: LazyLock<AhoCorasick> = LazyLock::new(|| {
+    // This kind of match, with at most 64 patterns, is what the SIMD searcher takes.
+    let mut builder = AhoCorasick::builder();
+    builder.match_kind(MatchKind::LeftmostFirst);
+    builder.build([SURE_SIGNS, LIKELY_SIGNS].concat()).expect("a few short patterns")
+});
 
 #[derive(Default)]
 pub struct Outcome {
@@ -42,64 +53,122 @@ pub struct Outcome {
     /// Every line that reports an error, in order.
     pub errors: Vec<usize>,
     pub failed: bool,
+    /// How many lines stand above an exit status at the top: ids and timings that a tool adds.
+    pub preamble: usize,
 }
 
 impl Outcome {
     pub fn of(outline: &Outline, action: Action, is_error: bool) -> Self {
-        let count = outline.lines.len();
         let mut outcome = Self { failed: is_error, ..Self::default() };
-        let edges = (0..count.min(EDGE_LINES))
-            .chain(count.saturating_sub(EDGE_LINES).max(EDGE_LINES)..count);
-        for index in edges.filter(|&index| !outline.lines[index].is_numbered) {
-            let body = outline.body(index);
-            if let Some(found) = STATUS_FINDER.find(body) {
-                let code = body[found.end()..].iter().take(4).find(|byte| byte.is_ascii_digit());
-                outcome.failed |= code.is_some_and(|&digit| digit != b'0');
-                outcome.pinned.push(index);
-            }
-        }
-        // Source code is full of the words of failure.
-        let is_source = (action.shows_file() || action.searches)
-            && !(action.runs || outcome.failed)
-            && outline
-                .lines
-                .iter()
-                .any(|line| matches!(line.role, Role::Definition | Role::Import));
-        outcome.errors = error_lines(outline, is_source);
-        outcome.pinned.extend(outcome.errors.first());
-        outcome.pinned.extend(outcome.errors.iter().rev().take(LAST_ERRORS));
+        outcome.pin_status(outline);
+        outcome.pin_errors(outline, action);
 
-        let mut content = (0..count).filter(|index| {
+        let mut content = (0..outline.lines.len()).filter(|index| {
             !matches!(outline.lines[*index].role, Role::Blank | Role::Frame)
-                && !outcome.pinned.contains(index)
+                && (outcome.errors.binary_search(index).is_ok() || !outcome.pinned.contains(index))
         });
         let (first, last) = (content.next(), content.next_back());
-        let unexplained = outcome.failed && outcome.errors.is_empty();
-        if unexplained || action.is_unfamiliar() {
+        if (outcome.failed && outcome.errors.is_empty()) || !action.familiar {
             outcome.pinned.extend(first);
         }
-        let ends_pinned = outcome.errors.last().is_some_and(|&error| Some(error) > last);
-        if (outcome.failed || action.runs || action.is_unfamiliar()) && !ends_pinned {
+        if outcome.failed || action.runs || !action.familiar {
             outcome.pinned.extend(last);
         }
         outcome
     }
-}
 
-fn error_lines(outline: &Outline, is_source: bool) -> Vec<usize> {
-    const CODE: &[&str] = &["except ", "raise ", "if ", "return ", "print", "assert ", "self."];
-    const TOOLS: &[&str] = &["cat:", "sed:", "head:", "tail:", "nl:", "grep:", "rg:", "fatal:"];
-    let mut errors = Vec::new();
-    let mut at = 0;
-    while let Some(found) = ERROR_FINDER.find(&outline.text[at..]) {
-        let index = outline.line_at(at + found.start());
-        at = outline.start(index + 1);
-        let body = outline.body(index);
-        let is_code = matches!(outline.lines[index].role, Role::Definition | Role::Import)
-            || starts_with_any(body, CODE);
-        if if is_source { starts_with_any(body, TOOLS) } else { !is_code } {
-            errors.push(index);
+    /// How many of these lines report an error.
+    pub fn errors_among(&self, lines: Range<usize>) -> usize {
+        let before = |end: usize| self.errors.partition_point(|&error| error < end);
+        before(lines.end) - before(lines.start)
+    }
+
+    fn pin_status(&mut self, outline: &Outline) {
+        let count = outline.lines.len();
+        let mut edge_ends = EDGE_LINES;
+        for (index, line) in outline.lines.iter().enumerate() {
+            if line.role == Role::Frame && outline.body(index).starts_with(b"</std") {
+                edge_ends = index + EDGE_LINES; // it may stand between the two streams
+            }
+            if line.is_numbered || (edge_ends..count.saturating_sub(EDGE_LINES)).contains(&index) {
+                continue;
+            }
+            let body = outline.body(index);
+            let Some(found) = STATUS_FINDER.find(body) else { continue };
+            self.pinned.push(index);
+            let rest = &body[found.end()..];
+            let gap = leading(rest, |byte| b" :=>\"code".contains(byte) || *byte == b'-');
+            if let Some((code, _)) = leading_number(&rest[gap..]) {
+                self.failed |= !matches!(code, 0 | 200..=204);
+                if index < EDGE_LINES.min(count / 2) {
+                    self.preamble = index;
+                }
+            }
         }
     }
-    errors
+
+    fn pin_errors(&mut self, outline: &Outline, action: Action) {
+        const READERS: &[&str] =
+            &["cat:", "sed:", "head:", "tail:", "nl:", "grep:", "rg:", "fatal:"];
+        // Source code is full of the words of failure.
+        let defines = || outline.lines.iter().any(|line| line.role == Role::Definition);
+        let is_source = (action.shows_file() || action.searches)
+            && !action.runs
+            && (action.names_source_files || defines());
+        let mut sure = Vec::new();
+        let mut at = 0;
+        while let Some(found) = ERROR_FINDER.find(&outline.text[at..]) {
+            let span = at + found.start()..at + found.end();
+            at = span.end;
+            if is_harmless(&outline.text, span.clone()) {
+                continue;
+            }
+            let mut index = outline.line_at(span.start);
+            if is_source && !starts_with_any(outline.body(index), READERS)
+                || is_code(outline, index)
+            {
+                at = at.max(outline.start(index + 1));
+                continue;
+            }
+            if found.pattern().as_usize() == 0 {
+                // A traceback names its exception in the first line that is not indented.
+                let indent = outline.lines[index].indent;
+                let below =
+                    outline.lines[index + 1..].iter().position(|line| line.indent <= indent);
+                index += below.map_or(0, |below| below + 1);
+                at = at.max(outline.start(index));
+            }
+            if self.errors.last() != Some(&index) {
+                self.errors.push(index);
+            }
+            if found.pattern().as_usize() < SURE_SIGNS.len() && sure.last() != Some(&index) {
+                sure.push(index);
+            }
+        }
+        let telling = if sure.is_empty() { &self.errors } else { &sure };
+        self.pinned.extend(telling.first().into_iter().chain(self.errors.last()));
+        self.pinned.extend(telling.iter().rev().take(LAST_ERRORS));
+    }
+}
+
+/// As in `0 failed`, `failures=0`, `"error":null` and `test_failed_login`.
+fn is_harmless(text: &[u8], sign: Range<usize>) -> bool {
+    let (before, after) = (&text[..sign.start], &text[sign.end..]);
+    let rest = &after[leading(&after[..after.len().min(8)], u8::is_ascii_alphabetic)..];
+    let gap = leading(&rest[..rest.len().min(3)], |byte| b" :=\"".contains(byte));
+    let is_counted = rest[..gap].iter().any(|byte| b":=".contains(byte));
+    let is_none = starts_with_any(&rest[gap..], &["null", "false", "[]", "0,", "0\n", "0 ", "0)"]);
+    before.ends_with(b"_")
+        || rest.starts_with(b"_")
+        || (is_counted && is_none)
+        || before
+            .strip_suffix(b"0 ")
+            .is_some_and(|count| count.last().is_none_or(u8::is_ascii_whitespace))
+}
+
+fn is_code(outline: &Outline, index: usize) -> bool {
+    const STATEMENTS: &[&str] =
+        &["except ", "raise ", "if ", "return ", "print(", "assert ", "self."];
+    matches!(outline.lines[index].role, Role::Definition | Role::Import)
+        || starts_with_any(outline.body(index), STATEMENTS)
 }

@@ -37,15 +37,20 @@ pub struct Mention(u32);
 impl Mention {
     const MEMBER: u32 = 1 << 31;
     const CALLED: u32 = 1 << 30;
+    const NAME: u32 = 1 << 29;
 
-    fn new(id: Id, text: &[u8], span: Range<usize>) -> Self {
+    fn new(id: Id, is_name: bool, text: &[u8], span: Range<usize>) -> Self {
         let member = if text[..span.start].ends_with(b".") { Self::MEMBER } else { 0 };
         let called = if text.get(span.end) == Some(&b'(') { Self::CALLED } else { 0 };
-        Self(id | member | called)
+        Self(id | member | called | if is_name { Self::NAME } else { 0 })
     }
 
     pub fn id(self) -> Id {
-        self.0 & (Self::CALLED - 1)
+        self.0 & (Self::NAME - 1)
+    }
+
+    pub fn is_name(self) -> bool {
+        self.0 & Self::NAME != 0
     }
 
     pub fn is_member(self) -> bool {
@@ -69,6 +74,7 @@ impl Outline {
     pub fn new(text: Vec<u8>, number: u32, lexicon: &mut Lexicon) -> Self {
         let mut outline = Self::default();
         outline.mentions.reserve(text.len() / 12);
+        lexicon.reserve(text.len());
         let mut nesting = Nesting::default();
         for line in lines(&text) {
             let first = outline.lines.len();
@@ -106,7 +112,7 @@ impl Outline {
         let measures = words::scan(body, |span| {
             let id = lexicon.word(&body[span.clone()]);
             lexicon.see(id, number);
-            self.mentions.push(Mention::new(id, body, span));
+            self.mentions.push(Mention::new(id, lexicon[id].shape != 0, body, span));
         });
         let id = lexicon.line(body);
         if id != NOTHING {
@@ -152,15 +158,19 @@ impl Outline {
         &self.mentions[start as usize..self.lines[index].words_end as usize]
     }
 
+    pub fn names(&self, index: usize) -> impl Iterator<Item = Id> {
+        self.mentions(index).iter().filter(|word| word.is_name()).map(|word| word.id())
+    }
+
     pub fn parent(&self, index: usize) -> Option<usize> {
         let distance = self.lines[index].parent_distance as usize;
         (distance > 0).then(|| index - distance)
     }
 
-    /// Adds `change` to how often each word and line is shown, for the lines that `kept` selects.
+    /// Adds `change` to how often each name and line is shown, for the lines that `kept` selects.
     pub fn count_shown(&self, kept: &[bool], change: i32, lexicon: &mut Lexicon) {
         for (index, line) in self.lines.iter().enumerate().filter(|&(index, _)| kept[index]) {
-            for id in self.mentions(index).iter().map(|word| word.id()).chain([line.id]) {
+            for id in self.names(index).chain([line.id]) {
                 lexicon[id].shown = lexicon[id].shown.wrapping_add_signed(change);
             }
         }

@@ -4,17 +4,18 @@ use std::io::Write;
 
 use memchr::memchr_iter;
 
+use super::Stored;
 use super::bytes::code_points;
-use super::outline::Outline;
 
-pub fn render(outline: &Outline, kept: &[bool]) -> Vec<u8> {
+pub fn render(result: &Stored, kept: &[bool]) -> Vec<u8> {
     let mut out = Vec::new();
     // Said once, so that the model does not take the gaps for damage to the file.
     let mut reason = " to save context";
     let mut start = 0;
     for run in kept.chunk_by(|a, b| a == b) {
-        let text = outline.text_of(start..start + run.len());
-        start += run.len();
+        let lines = start..start + run.len();
+        let text = result.outline.text_of(lines.clone());
+        start = lines.end;
         if run[0] {
             out.extend_from_slice(text);
             continue;
@@ -27,7 +28,11 @@ pub fn render(outline: &Outline, kept: &[bool]) -> Vec<u8> {
             (code_points(text) - usize::from(ends_line), "char")
         };
         let plural = if count == 1 { "" } else { "s" };
-        let _ = write!(out, "[{count} {unit}{plural} omitted{}]", std::mem::take(&mut reason));
+        let _ = write!(out, "[{count} {unit}{plural} omitted{}", std::mem::take(&mut reason));
+        let _ = match result.outcome.errors_among(lines) {
+            0 => write!(out, "]"),
+            errors => write!(out, "; {errors} with errors]"),
+        };
         if ends_line {
             out.push(b'\n');
         }

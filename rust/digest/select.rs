@@ -44,7 +44,7 @@ fn add_line_worth(
         .filter(|&index| lines[index].id != NOTHING && !is_shown_elsewhere(digester, result, index))
         .collect();
     let mut waiting = candidates.iter();
-    let weight = tune("LW", 0.8) / price;
+    let weight = tune("LW", 0.7) / price;
     features.line_blocks(&candidates, |block, filled| {
         for (chance, &index) in
             digester.scorer.lines.predict(block)[..filled].iter().zip(&mut waiting)
@@ -81,8 +81,9 @@ fn add_standing_worth(
     for (index, line) in lines.iter().enumerate() {
         let tokens = f32::from(line.tokens);
         let lines_below = (lines.len() - index) as f32;
-        let worth = if action.is_unfamiliar() {
-            tokens * (12.0 / (1.0 + tokens_above / 150.0) + 4.0 * features.heat(index).min(2.0))
+        let worth = if !action.familiar {
+            tokens
+                * (12.0 / (1.0 + tokens_above / 150.0) + 4.0 * features.relevance(index).min(2.0))
         } else if line.role == Role::Definition {
             8.0
         } else if action.runs {
@@ -116,9 +117,7 @@ fn add_name_worth(
     let mut held = Vec::new();
     for (index, gain) in gains.iter().enumerate() {
         held.clear();
-        held.extend(
-            outline.mentions(index).iter().filter_map(|word| positions.get(&word.id()).copied()),
-        );
+        held.extend(outline.names(index).filter_map(|name| positions.get(&name).copied()));
         held.sort_unstable();
         held.dedup();
         let bonus =
@@ -161,7 +160,9 @@ fn fill_small_gaps(outline: &Outline, kept: &mut [bool]) {
     for run in kept.chunk_by_mut(|a, b| a == b) {
         let lines = &outline.lines[start..start + run.len()];
         start += run.len();
-        if !run[0] && lines.iter().map(|line| f32::from(line.tokens)).sum::<f32>() <= MARKER_TOKENS
+        if !run[0]
+            && lines.iter().map(|line| f32::from(line.tokens)).sum::<f32>()
+                <= tune("FG", MARKER_TOKENS)
         {
             run.fill(true);
         }

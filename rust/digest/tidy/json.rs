@@ -4,22 +4,30 @@
 
 use std::io::Write;
 
-use memchr::{memchr, memmem};
+use memchr::memmem;
 
-use super::tape::{Tape, Value};
-use crate::digest::bytes::contains;
+use super::tape::{Tape, Value, find_quote_or_escape};
+use crate::digest::bytes::starts_with_any;
 
 /// In bytes. A digest keeps or drops a line of this length whole.
 pub const LONGEST_ROW: usize = 500;
 /// Short fields share a line until it is this long.
 const FILLED_LINE: usize = 100;
-const OUTPUT_KEYS: &[&str] = &["output", "stdout", "stderr", "content", "text", "result"];
 
-/// Whether this is a tool's wrapping of some lines of output.
-pub fn is_envelope(tape: &Tape<'_>) -> bool {
-    let is_output = |key: Value<'_>| OUTPUT_KEYS.iter().any(|name| contains(key.raw(), name));
-    let root = tape.root();
-    root.is_object() && root.fields().any(|(key, value)| is_output(key) && has_lines(value))
+/// Whether this may be a tool's wrapping of some lines of output.
+pub fn has_output(tape: &Tape<'_>) -> bool {
+    values_under(tape, &["output", "stdout", "stderr", "content", "text", "result"]).any(has_lines)
+}
+
+/// Whether it says how a command exited.
+pub fn has_status(tape: &Tape<'_>) -> bool {
+    values_under(tape, &["returncode", "return_code", "exit"]).next().is_some()
+}
+
+fn values_under<'a>(tape: &'a Tape<'_>, names: &[&str]) -> impl Iterator<Item = Value<'a>> {
+    let fields =
+        Some(tape.root()).filter(|root| root.is_object()).into_iter().flat_map(Value::fields);
+    fields.filter(|(key, _)| starts_with_any(&key.raw()[1..], names)).map(|(_, value)| value)
 }
 
 /// `write_output` tidies each multi-line text at the top level.
@@ -38,6 +46,7 @@ pub fn rewrite(tape: &Tape<'_>, write_output: impl Fn(&[u8], &mut Vec<u8>)) -> V
         let key = key.string().unwrap_or_default();
         if let Some(escaped) = value.string().filter(|_| has_lines(value)) {
             text.clear();
+            text.reserve(escaped.len());
             unescape(escaped, false, &mut text);
             let (field_start, closer) = (out.len(), [b"</", key, b">"].concat());
             out.extend([b"<", key, b">\n"].concat());
@@ -124,7 +133,11 @@ fn write_inline(value: Value<'_>, out: &mut Vec<u8>) {
             }
             out.push(raw[raw.len() - 1]);
         }
-        b'"' if raw.contains(&b'\\') => unescape(raw, true, out),
+        b'"' if find_quote_or_escape(&raw[1..]) != Some(raw.len() - 2) => {
+            out.push(b'"');
+            unescape(&raw[1..raw.len() - 1], true, out);
+            out.push(b'"');
+        }
         _ => out.extend_from_slice(raw),
     }
 }
@@ -198,7 +211,7 @@ fn write_cells(record: Value<'_>, model: Value<'_>, out: &mut Vec<u8>) -> bool {
 /// With `stay_json`, what JSON must escape stays escaped. NUL and lone surrogates always do, since
 /// a request or a database may refuse them.
 fn unescape(mut escaped: &[u8], stay_json: bool, out: &mut Vec<u8>) {
-    while let Some(at) = memchr(b'\\', escaped) {
+    while let Some(at) = find_quote_or_escape(escaped) {
         out.extend_from_slice(&escaped[..at]);
         escaped = &escaped[at..];
         let (decoded, length) = decode_escape(escaped);

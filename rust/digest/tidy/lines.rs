@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use crate::digest::bytes::{first_line, leading, leading_number};
-use crate::digest::call::Action;
+use crate::digest::call::{Action, is_file_name};
 
 /// Repeats shorter than this in all cost less than the note that would count them.
 const LEAST_REPEATED_BYTES: usize = 64;
@@ -104,19 +104,10 @@ fn shared_path<'a>(line: &'a [u8], next: &[u8]) -> Option<&'a [u8]> {
     };
     (3..=shared).rev().find_map(|end| {
         let (number, following) = (hit_number(&line[end..])?, hit_number(&next[end..])?);
-        // Dashes and digits are common in file names, so context needs its hit to be believed.
-        let believable =
-            line[end] == b':' || (following == number + 1 && leads_to_hit(&line[..end], next));
-        (believable && is_path(&line[..end])).then(|| &line[..end])
+        // Dashes and digits are common in file names, so lines of context must show more.
+        let has_extension = || is_file_name(&line[..end]) && following == number + 1;
+        ((line[end] == b':' || has_extension()) && is_path(&line[..end])).then(|| &line[..end])
     })
-}
-
-fn leads_to_hit(path: &[u8], text: &[u8]) -> bool {
-    const MOST_CONTEXT_LINES: usize = 40;
-    crate::digest::bytes::lines(text)
-        .take(MOST_CONTEXT_LINES)
-        .map_while(|line| line.strip_prefix(path).filter(|rest| hit_number(rest).is_some()))
-        .any(|rest| rest[0] == b':')
 }
 
 fn group_hits(text: &[u8], out: &mut Vec<u8>) -> usize {

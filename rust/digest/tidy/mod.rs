@@ -20,12 +20,15 @@ pub use json::LONGEST_ROW;
 pub fn tidy(text: &[u8], action: Action, tool_wraps: &mut bool) -> Option<Vec<u8>> {
     let tidied = match Tape::parse(text) {
         Some(tape) => {
-            let is_envelope = json::is_envelope(&tape);
-            let may_be_file = action.shows_file() && (action.names_json_file || !is_envelope);
-            *tool_wraps |= is_envelope && !may_be_file;
-            if may_be_file && !(is_envelope && *tool_wraps) {
+            let is_envelope = json::has_output(&tape);
+            let has_status = is_envelope && json::has_status(&tape);
+            let is_no_file = !(action.shows_file() || action.names_json_file)
+                || (is_envelope && action.names_source_files)
+                || (has_status && (*tool_wraps || !action.names_json_file));
+            if !is_no_file {
                 return None;
             }
+            *tool_wraps |= has_status;
             json::rewrite(&tape, |output, out| out.extend_from_slice(&tidy_plain(output, action)))
         }
         None => match tidy_plain(text, action) {

@@ -2,8 +2,6 @@
 //!
 //! serde_json would refuse surrogates, respell numbers and merge repeated keys.
 
-use memchr::memchr2;
-
 use crate::digest::bytes::leading;
 
 const DEEPEST: usize = 64;
@@ -91,7 +89,7 @@ impl<'a> Tape<'a> {
 
     fn string_end(&self, mut at: usize) -> Option<usize> {
         loop {
-            at += memchr2(b'"', b'\\', self.text.get(at..)?)?;
+            at += find_quote_or_escape(self.text.get(at..)?)?;
             if self.text[at] == b'"' {
                 return Some(at + 1);
             }
@@ -145,4 +143,23 @@ impl<'a> Value<'a> {
         let mut children = self.children();
         std::iter::from_fn(move || children.next().zip(children.next()))
     }
+}
+
+/// Eight bytes at a time. They stand too close together for a call to memchr to pay.
+#[inline(always)]
+pub fn find_quote_or_escape(text: &[u8]) -> Option<usize> {
+    const ONES: u64 = u64::from_le_bytes([1; 8]);
+    let (words, tail) = text.as_chunks::<8>();
+    for (index, &word) in words.iter().enumerate() {
+        let matches = |byte: u8| {
+            let difference = u64::from_le_bytes(word) ^ (ONES * u64::from(byte));
+            difference.wrapping_sub(ONES) & !difference & (ONES << 7)
+        };
+        let found = matches(b'"') | matches(b'\\');
+        if found != 0 {
+            return Some(8 * index + found.trailing_zeros() as usize / 8);
+        }
+    }
+    let at = tail.iter().position(|byte| matches!(byte, b'"' | b'\\'))?;
+    Some(8 * words.len() + at)
 }
