@@ -1,0 +1,1 @@
+"""Replays recorded runs through the compressor, and bills them under a simulated cache."""

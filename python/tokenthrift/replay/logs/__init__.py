@@ -1,0 +1,1 @@
+"""Reads agents' logs: files to JSON records, records to drafts, and drafts to runs."""
