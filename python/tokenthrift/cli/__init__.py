@@ -1,0 +1,47 @@
+"""The `tokenthrift` command. Only the subcommand that runs is imported."""
+
+import os
+import sys
+from argparse import REMAINDER, SUPPRESS, ArgumentParser, RawDescriptionHelpFormatter
+from importlib import import_module
+from io import TextIOWrapper
+
+_COMMANDS = {
+    "replay": "Show what compression would save on your recorded runs.",
+    "compress": "Shorten one text from standard input.",
+    "bench": "Print the throughput on this machine.",
+}
+
+
+def main(arguments: list[str] | None = None) -> None:
+    listing = "".join(f"  {name:10}{purpose}\n" for name, purpose in _COMMANDS.items())
+    parser = ArgumentParser(
+        "tokenthrift",
+        usage="%(prog)s [-h] [--version] COMMAND ...",
+        description=f"Makes long-running LLM agents cheaper.\n\ncommands:\n{listing}",
+        formatter_class=RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="store_true", help="show the version and exit")
+    parser.add_argument("command", nargs="?", choices=_COMMANDS, help=SUPPRESS)
+    parser.add_argument("rest", nargs=REMAINDER, help=SUPPRESS)
+    given = parser.parse_args(arguments)
+    if given.version:
+        print("tokenthrift", import_module("importlib.metadata").version("tokenthrift"))
+    elif given.command:
+        _run(given.command, given.rest)
+    else:
+        parser.exit(2, parser.format_help())
+
+
+def _run(command: str, arguments: list[str]) -> None:
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        import_module(f"{__name__}.{command}").main(arguments)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except BrokenPipeError:
+        # The reader has gone, as `head` does. This keeps the flush at exit from failing too.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)

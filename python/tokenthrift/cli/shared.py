@@ -1,0 +1,58 @@
+"""What the subcommands have in common.
+
+They parse with argparse: typer takes several times as long to load as `compress` takes to run.
+"""
+
+import sys
+from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
+from math import inf
+from typing import NoReturn
+
+from tokenthrift.replay.logs.faults import MAX_RUN_CHARS
+
+
+def parser_for(command: str, description: str | None) -> ArgumentParser:
+    return ArgumentParser(f"tokenthrift {command}", description=description, allow_abbrev=False)
+
+
+def within(kind: Callable[[str], float], least: float, most: float = inf) -> Callable[[str], float]:
+    """An argument's type that is `int` or `float`, in a range."""
+    accepts = "a whole number" if kind is int else "a number"
+    accepts += f", {least} or more" if most == inf else f" from {least} to {most}"
+
+    def convert(text: str) -> float:
+        with suppress(ValueError):
+            if least <= (value := kind(text)) <= most:
+                return value
+        raise ArgumentTypeError(f"must be {accepts}, not {text!r}")
+
+    return convert
+
+
+def printable(text: str) -> str:
+    """Spells out the characters that a terminal would obey rather than show."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def tell(level: str, message: object) -> None:
+    print(f"{level}: {printable(str(message))}", file=sys.stderr)
+
+
+def fail(message: object) -> NoReturn:
+    tell("error", message)
+    sys.exit(1)
+
+
+def read_text(path: str) -> str:
+    """A file, or standard input for "-". Bytes that are not UTF-8 survive a round trip."""
+    name = "<stdin>" if path == "-" else path
+    try:
+        with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as file:
+            data = file.read(MAX_RUN_CHARS + 1)
+    except OSError as error:
+        fail(f"{name}: {error.strerror}")
+    if len(data) > MAX_RUN_CHARS:
+        fail(f"{name}: a text of more than {MAX_RUN_CHARS:,} bytes is past the limit")
+    return data.decode(errors="surrogateescape")

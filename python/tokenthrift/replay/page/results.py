@@ -1,0 +1,102 @@
+"""Each tool result of a run, split into what each arm kept and what it dropped."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from tokenthrift.replay.figures import Detail
+from tokenthrift.replay.logs.draft import strings_in
+from tokenthrift.replay.player import Version
+from tokenthrift.replay.settings import RECORDED, Arm
+
+_SHOWN_CHARS = 400_000
+_LINE = re.compile(r"\S[^\n]*")
+# Digest's markers also stand inside a line, between the records that it kept.
+_INLINE_MARKER = re.compile(r"\[\d+ chars? omitted[a-z ]*\]")
+
+
+class Span(NamedTuple):
+    text: str
+    dropped_by: list[Arm]
+
+
+class View(NamedTuple):
+    """A result as some arms first sent it."""
+
+    arms: list[Arm]
+    spans: list[Span]
+    note: str
+
+
+class Result(NamedTuple):
+    call: int  # from 1: the model call that asked for it
+    tool: str
+    arguments: str
+    failed: bool
+    tokens: int
+    last: dict[Arm, Version]
+    views: list[View]
+
+
+def results(detail: Detail) -> Iterator[Result]:
+    run, traces = detail
+    blocks = [block for message in run.messages for block in message["content"]]
+    failed = {block["tool_use_id"] for block in blocks if block.get("is_error")}
+    calls = {block["id"]: block for block in blocks if block["type"] == "tool_use"}
+    for call_id, [(call, original)] in traces[Arm(RECORDED, False)].results.items():
+        sent = {arm: trace.results[call_id] for arm, trace in traces.items()}
+        last = {arm: versions[-1] for arm, versions in sent.items() if arm.strategy != RECORDED}
+        by_first_form: dict[str, dict[Arm, str]] = {}
+        for arm, version in last.items():
+            by_first_form.setdefault(sent[arm][0].block.text, {})[arm] = version.block.text
+        views = [_view(original.text, *forms) for forms in by_first_form.items()]
+        name, arguments = calls[call_id]["name"], " ".join(strings_in(calls[call_id]["input"]))
+        yield Result(call, name, arguments[:200], call_id in failed, original.tokens, last, views)
+
+
+def _view(original: str, first: str, last: dict[Arm, str]) -> View:
+    notes = ["Shown as it was first sent, after tidying."] * (first != original)
+    notes += [f"The page shows its first {_SHOWN_CHARS:,} characters."] * (
+        len(first) > _SHOWN_CHARS
+    )
+    # Between cuts, an arm's text is in turn kept and dropped.
+    switches: dict[int, list[Arm]] = {0: [], len(first): []}
+    for arm, shortened in last.items():
+        for span in dropped_spans(first, shortened):
+            for cut in span:
+                switches.setdefault(cut, []).append(arm)
+    spans: list[Span] = []
+    dropping: set[Arm] = set()
+    for start, end in pairwise(sorted(switches)):
+        dropping ^= set(switches[start])
+        if start < _SHOWN_CHARS:
+            spans.append(Span(first[start : min(end, _SHOWN_CHARS)], sorted(dropping)))
+    return View(list(last), spans, " ".join(notes))
+
+
+def dropped_spans(text: str, shortened: str) -> Iterator[tuple[int, int]]:
+    """The ranges of `text` that `shortened` lacks. What only `shortened` has is a marker."""
+    shortened = _INLINE_MARKER.sub("\n", shortened) if shortened != text else text
+    head = _shared_start(text, shortened)
+    tail = _shared_start(text[head:][::-1], shortened[head:][::-1])
+    at, end = head, len(text) - tail
+    for line in _LINE.findall(shortened, head, len(shortened) - tail):
+        if (found := _find_line(text, line, at, end)) >= 0:
+            if text[at:found].strip():
+                yield at, found
+            at = found + len(line)
+    if text[at:end].strip():
+        yield at, end
+
+
+def _shared_start(one: str, other: str) -> int:
+    lengths = range(1, min(len(one), len(other)) + 1)
+    return bisect_left(lengths, True, key=lambda length: one[:length] != other[:length])
+
+
+def _find_line(text: str, line: str, start: int, end: int) -> int:
+    """A short line is also a part of longer ones, so a match that ends a line is the better."""
+    found = text.find(line + "\n", start, end + 1)
+    return found if found >= 0 else text.find(line, start, end)
