@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from functools import lru_cache
+from math import inf
 from typing import Literal, NamedTuple
 
 from tokenthrift import checks
@@ -22,7 +23,7 @@ class Model(NamedTuple):
     # What an edit does to the thinking after it. "bound": the provider refuses it, so we leave it
     # out. "fragile": the provider drops it by itself. "free": nothing.
     thinking: Literal["bound", "fragile", "free", "unknown"] = "unknown"
-    window: int = 200_000  # tokens, where LangChain's profile of the model does not say
+    window: float = inf  # tokens, where LangChain's profile of the model does not say
 
 
 # A family, the version that the row holds from, and the facts. The first match wins.
@@ -32,7 +33,7 @@ _TABLE: tuple[tuple[str, tuple[int, int], Model], ...] = (
     ("opus|sonnet", (5, 5), Model(Prices(0.05), "breakpoints", "bound", 1_000_000)),
     ("haiku", (5, 5), Model(Prices(), "breakpoints", "bound", 1_000_000)),
     ("opus|sonnet|fable|mythos", (4, 6), Model(Prices(), "breakpoints", "free", 1_000_000)),
-    ("opus|sonnet|haiku|claude", (0, 0), Model(Prices(), "breakpoints", "free")),
+    ("opus|sonnet|haiku|claude", (0, 0), Model(Prices(), "breakpoints", "free", 200_000)),
     ("gpt", (5, 6), Model(Prices(0.05, 1.25, 1.25), "automatic", "fragile", 1_050_000)),
     ("gpt", (5, 0), Model(Prices(0.1, 1, 1), "automatic", "free", 272_000)),
     (r"gpt|\bo(?=\d)", (0, 0), Model(Prices(0.1, 1, 1), "automatic", "free", 128_000)),

@@ -128,6 +128,7 @@ impl<S: Source> Editor<S> {
             markable: matches!(role, Role::User | Role::Result)
                 && texts.parts.last().is_some_and(|part| part.chars > 0),
             cached_at: None,
+            cached_before: None,
         };
         item.editable = !is_excluded && texts.parts.iter().any(|part| self.can_shrink(role, part));
         if role == Role::Hint {

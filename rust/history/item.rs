@@ -29,8 +29,9 @@ pub struct Item {
     pub editable: bool,
     /// Whether it can carry a cache breakpoint.
     pub markable: bool,
-    /// The last call that wrote or used a cache entry which ends here.
+    /// The last call that wrote or used a cache entry which ends here, and the one before.
     pub cached_at: Option<usize>,
+    pub cached_before: Option<usize>,
 }
 
 /// An edit that is due.

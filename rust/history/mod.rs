@@ -198,17 +198,21 @@ impl<S: Source> History<S> {
             self.editor.saved.thinking_tokens += lost.ceil() as usize;
         }
 
-        let next =
-            (self.terms.cache == Cache::AllBreakpoints && first_changed.is_none()).then(|| {
-                let now = Now { calls: self.now.calls + 1, results: self.now.results + 1 };
-                let due = self.editor.due(&mut self.items, &self.pending, now);
-                self.planner.advise(&self.items, &due, &self.chain, now, head.tokens).start
-            });
-        let (breakpoint, holds_back) =
-            self.planner.sent(&mut self.items, self.now, changed, advice.anchor, next.flatten());
+        let breakpoint = self.planner.sent(&mut self.items, self.now, changed, advice.anchor);
+        let places_all = self.terms.cache == Cache::AllBreakpoints;
+        let held = if places_all && changed.is_none() { self.look_ahead(head) } else { None };
         let prefix = self.items.last().map_or(0, |last| last.prefix);
         let after = self.chain.last_sent(self.terms.thinking).map(|index| self.items[index].key);
         let record = Record { head: opening, prefix, after, edits, recovered: false };
-        Ok(Call { record, breakpoint, holds_back })
+        Ok(Call { record, breakpoint: held.or(breakpoint), holds_back: held.is_some() })
+    }
+
+    /// If the next call is set to replace text, the last breakpoint that this one should have.
+    fn look_ahead(&mut self, head: Head) -> Option<usize> {
+        // A reply that calls no tool brings no result, and a guess that it will is costly if wrong.
+        let next = Now { calls: self.now.calls + 1, ..self.now };
+        let due = self.editor.due(&mut self.items, &self.pending, next);
+        let advice = self.planner.advise(&self.items, &due, &self.chain, next, head.tokens);
+        self.planner.hold_back(&mut self.items, self.now, &advice)
     }
 }

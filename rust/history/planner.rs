@@ -7,16 +7,19 @@ use super::thinking::Chain;
 use super::{Cache, Role, Terms, Thinking};
 
 /// A run that has lasted `n` calls is expected to last `BASE + SLOPE * n` more.
-const HORIZON_BASE: f64 = 14.0;
+const HORIZON_BASE: f64 = 10.0;
 const HORIZON_SLOPE: f64 = 0.3;
 /// If the run ends right after a batch, or at `SHORTEST_RUN` calls if that is later, its bill may
 /// be this much above the bill with no compression.
 const OVERSPEND: f64 = 0.04;
 const SHORTEST_RUN: usize = 12;
-/// Thinking is given up only once this many due tokens have been sent in vain, summed over calls,
-/// and not again for some calls.
+/// A batch goes once the newest text that it rewrites costs less than this many calls' savings.
+const PATIENCE: f64 = 5.0;
+/// Giving up thinking costs its tokens and this much more, and is not done again for some calls.
+const RESET_COST: f64 = 600.0;
+const CALLS_BETWEEN_RESETS: usize = 16;
+/// With no cache to make batches rare, it also waits until this many due tokens were sent in vain.
 const WASTE_BEFORE_RESET: f64 = 20_000.0;
-const CALLS_BETWEEN_RESETS: usize = 18;
 /// The provider looks for an entry within 20 blocks of a breakpoint, and a call adds up to four.
 const LOOK_BACK_CALLS: usize = 4;
 /// Past the first share of the window a sizeable batch goes whatever it costs; past the second, any.
@@ -34,8 +37,9 @@ pub struct Advice {
 
 pub struct Planner {
     terms: Terms,
-    /// How many items the last request left in the cache.
+    /// How many items the last request left in the cache, and the one before it.
     cached: usize,
+    cached_before: usize,
     /// The estimated bills so far, with our edits and without, and the size of the last bare request.
     bill: f64,
     bare_bill: f64,
@@ -54,6 +58,7 @@ impl Planner {
         Self {
             terms,
             cached: 0,
+            cached_before: 0,
             bill: 0.0,
             bare_bill: 0.0,
             bare_tokens: 0.0,
@@ -109,8 +114,14 @@ impl Planner {
             + read * (head * now.calls as f64 + sure_calls * (head + bare));
         let slack = self.bare_bill - self.bill + OVERSPEND * bare_by_then;
         let all_saved: f64 = due.iter().map(|due| due.tokens_saved).sum();
-        let may_reset = self.waste + all_saved >= WASTE_BEFORE_RESET
+        let may_reset = (self.terms.cache != Cache::None
+            || self.waste + all_saved >= WASTE_BEFORE_RESET)
             && self.last_reset.is_none_or(|last| now.calls - last >= CALLS_BETWEEN_RESETS);
+
+        // What follows the last due edit is rewritten however few edits there are, so a batch waits
+        // for a call at which that is small beside what waiting costs.
+        let undue = sums[self.cached] - sums[self.cached.min(due[due.len() - 1].index + 1)];
+        let is_ripe = |saved: f64| read * saved * PATIENCE >= (write - read) * undue;
 
         // Each due edit is tried as the start, from the newest back: an old, small one may cost
         // more than it is worth, and is then left for a later batch or for good.
@@ -134,13 +145,14 @@ impl Planner {
                 self.cost(sums[kept.min(self.cached)], total - saved)
                     - self.cost(sums[self.cached], total)
             };
-            let gain = |kept: usize| read * saved * horizon - extra_cost(kept) - lost;
+            let thinking_cost = if lost > 0.0 { lost + RESET_COST } else { 0.0 };
+            let gain = |kept: usize| read * saved * horizon - extra_cost(kept) - thinking_cost;
             if gain(markable) > wished.0 {
                 wished = (gain(markable), markable.checked_sub(1));
             }
             let repaid = sure_calls * read * (saved + bare - total);
             let is_safe = extra_cost(readable) - repaid <= slack || write <= read;
-            if gain(readable) > best.0 && is_safe && (lost == 0.0 || may_reset) {
+            if gain(readable) > best.0 && is_safe && is_ripe(saved) && (lost == 0.0 || may_reset) {
                 let advice = Advice { start: Some(due.index), anchor: readable.checked_sub(1) };
                 best = (gain(readable), advice);
             }
@@ -171,18 +183,16 @@ impl Planner {
         }
     }
 
-    /// Books a request whose first changed item is `changed`. `next_start` is where the next call's
-    /// batch is expected to start. Returns our breakpoint, and whether it is the request's last.
+    /// Books a request whose first changed item is `changed`, and returns our breakpoint.
     pub fn sent(
         &mut self,
         items: &mut [Item],
         now: Now,
         changed: Option<usize>,
         anchor: Option<usize>,
-        next_start: Option<usize>,
-    ) -> (Option<usize>, bool) {
+    ) -> Option<usize> {
         if !self.terms.batches() {
-            return (None, false);
+            return None;
         }
         let mut kept = self.cached;
         if let Some(first) = changed {
@@ -200,19 +210,35 @@ impl Planner {
         self.bare_tokens = bare;
 
         let end = items.iter().rposition(|item| item.role != Role::Hint).map_or(0, |last| last + 1);
-        let held = next_start
-            .filter(|_| self.terms.write > 1.0)
-            .and_then(|start| {
-                items[..start.max(self.cached)].iter().rposition(|item| item.markable)
-            })
-            .filter(|&last| last + 1 >= self.cached && last + 1 < end);
+        (self.cached_before, self.cached) = (self.cached, end);
         let has_breakpoint =
             matches!(self.terms.cache, Cache::OneBreakpoint | Cache::AllBreakpoints);
-        let breakpoint = held.or(anchor).filter(|_| has_breakpoint);
-        self.cached = held.map_or(end, |last| last + 1);
-        for index in [breakpoint, self.cached.checked_sub(1)].into_iter().flatten() {
-            items[index].cached_at = Some(now.calls);
+        let breakpoint = anchor.filter(|_| has_breakpoint);
+        for index in [breakpoint, end.checked_sub(1)].into_iter().flatten() {
+            items[index].cached_before = items[index].cached_at.replace(now.calls);
         }
-        (breakpoint, held.is_some())
+        breakpoint
+    }
+
+    /// Amends the request just booked so that it does not write what the `next` call's batch will
+    /// replace. Returns its last breakpoint, if that can be done without losing a read.
+    pub fn hold_back(&mut self, items: &mut [Item], now: Now, next: &Advice) -> Option<usize> {
+        let start = next.start?;
+        let last = items[..start.max(self.cached_before)].iter().rposition(|item| item.markable)?;
+        let stays_alive = |item: &Item| {
+            let at =
+                if item.cached_at == Some(now.calls) { item.cached_before } else { item.cached_at };
+            at.is_some_and(|at| now.calls - at < self.terms.life)
+        };
+        let loses_anchor = next.anchor.is_some_and(|at| at < last && !stays_alive(&items[at]));
+        if last + 1 < self.cached_before || last + 1 >= self.cached || loses_anchor {
+            return None;
+        }
+        let unwritten: f64 = items[last + 1..self.cached].iter().map(|item| self.size(item)).sum();
+        self.bill -= (self.terms.write - 1.0) * unwritten;
+        items[self.cached - 1].cached_at = None;
+        items[last].cached_at = Some(now.calls);
+        self.cached = last + 1;
+        Some(last)
     }
 }

@@ -36,6 +36,7 @@ class Conversation:
 class Outcome(NamedTuple):
     messages: list[Any]
     record: dict[str, Any]
+    unmarked: tuple[Any, Any] | None  # the message with our breakpoint, and the same without
     holds_back: bool  # whether nothing after our breakpoint should be cached
     has_hints: bool
     inspected: Any
@@ -87,6 +88,8 @@ class Engine:
 
         markers = tuple([ttl for _, ttl in rendering.markers]) if rendering.markers else ()
         reported = observed.caches.get(call.model.cache)
+        if observed.refused_marker:
+            call = call._replace(takes_markers=False)
         terms = terms_of(call, markers, reported, observed.thinking.get(call.name))
         plan = self._plan(transcript, fresh, messages, terms, head)
         edits, unthought, breakpoint, holds_back, record, counts = plan
@@ -97,17 +100,18 @@ class Engine:
         if state.new_masks:
             record["masks"] = dict(state.new_masks)
 
-        entry = ttl = None
+        sent, unmarked = rendering.messages.copy(), None
         if breakpoint is not None:
             entry = entries[breakpoint]
-            before = sum([position < entry.position for position, _ in rendering.markers])
-            # Within one message the order is not tracked, so its markers count on both sides.
-            upto = sum([position <= entry.position for position, _ in rendering.markers])
-            ttl = marker_lifetime(call, markers[:upto], markers[before:], reported)
-        sent, marked = rendering.messages(entry, ttl), ttl is not None
+            if ttl := marker_lifetime(call, *rendering.markers_around(entry), reported):
+                plain, sent[entry.position] = sent[entry.position], rendering.marked(entry, ttl)
+                unmarked = (sent[entry.position], plain)
+        if rendering.has_gaps:
+            sent = [message for message in sent if message is not None]
         inspected = inspect(state, entries) if inspect else None
         self._memo.keep(transcript)
-        return Outcome(sent, record, holds_back and marked, observed.has_hints, inspected)
+        holds_back = holds_back and unmarked is not None
+        return Outcome(sent, record, unmarked, holds_back, observed.has_hints, inspected)
 
     def _plan(
         self,

@@ -79,7 +79,7 @@ class TokenSavingMiddleware(RequestMiddleware):
                 system_message=marked_system or request.system_message,
                 model_settings={**request.model_settings, **settings},
             )
-        return Decision(sent, record, call.name)
+        return Decision(sent, record, (call.name, outcome.unmarked))
 
     def _nudge(self, state: Conversation, entries: list[Entry]) -> Hint | None:
         if state.extra is None:
@@ -98,8 +98,23 @@ class TokenSavingMiddleware(RequestMiddleware):
             self.stats.add(early_exits=1)
 
     def recover(self, decision: Decision, error: Exception) -> Decision | None:
-        if _UNBOUND not in str(error):
-            return None
+        model, unmarked = decision.notes
+        if _UNBOUND in str(error):
+            return self._without_thinking(decision, model)
+        if unmarked and KEY in str(error):
+            return self._without_marker(decision, *unmarked)
+        return None
+
+    def _without_marker(self, decision: Decision, marked: Any, plain: Any) -> Decision:
+        logger.warning(
+            "The provider refused the cache markers, as later middleware adds some that we cannot "
+            "see. Ours is left out from here on, and the request is sent again."
+        )
+        messages = [plain if one is marked else one for one in decision.request.messages]
+        record = {**decision.record, "unmarked": True}
+        return Decision(changed(decision.request, messages=messages), record)
+
+    def _without_thinking(self, decision: Decision, model: str) -> Decision | None:
         before = decision.request.messages
         messages = [without_thinking(one) if one.type == "ai" else one for one in before]
         if all(new is old for new, old in zip(messages, before, strict=True)):
@@ -109,6 +124,6 @@ class TokenSavingMiddleware(RequestMiddleware):
             "tools. It is left out from here on, and the request is sent again."
         )
         self.stats.add(thinking_recoveries=1)
-        record = {**decision.record, "recovered": decision.notes}
+        record = {**decision.record, "recovered": model}
         record.pop("after", None)
         return Decision(changed(decision.request, messages=list(filter(None, messages))), record)

@@ -12,13 +12,22 @@ _CALLS_BETWEEN_CHANCE_REFUSALS = 3
 
 
 class Observed:
-    __slots__ = ("_calls", "_refused_at", "caches", "has_hints", "masks", "thinking")
+    __slots__ = (
+        "_calls",
+        "_refused_at",
+        "caches",
+        "has_hints",
+        "masks",
+        "refused_marker",
+        "thinking",
+    )
 
     def __init__(self) -> None:
         self.caches: dict[str, str | None] = {}  # by kind of cache, as routing may mix models
         self.thinking: dict[str, str] = {}  # by the name of a model that refused its thinking
         self.masks: dict[str, str] = {}
         self.has_hints = False
+        self.refused_marker = False
         self._calls = 0
         self._refused_at: int | None = None
 
@@ -33,6 +42,7 @@ class Observed:
                 self._read_usage(entry.usage, messages[entry.position].response_metadata)
             if record := entry.record:
                 self.has_hints |= "hints" in record
+                self.refused_marker |= "unmarked" in record
                 if "masks" in record:
                     masks |= record["masks"]
                 if "recovered" in record:

@@ -13,13 +13,13 @@ Footer = Callable[[Entry], str]
 
 
 class Rendering:
-    __slots__ = ("_marked", "_messages", "_texts", "_unthought", "_watch", "has_gaps", "markers")
+    __slots__ = ("_marked", "_texts", "_unthought", "_watch", "has_gaps", "markers", "messages")
 
     def __init__(self) -> None:
         self._texts: dict[int, dict[int, str]] = {}  # by entry, then by text
         self._unthought: set[int] = set()
         self._watch: Watch | None = None
-        self._messages: list[Any] = []
+        self.messages: list[Any] = []
         self._marked: tuple[Any, int, str, Any, Watch] | None = None
         self.markers: list[tuple[int, str]] = []  # the user's own: position and lifetime
         self.has_gaps = False  # whether a message is None, as it held only thinking
@@ -28,18 +28,18 @@ class Rendering:
         """Takes in new messages. Under another watch, all of them are new objects."""
         is_new = watch is not self._watch
         if is_new:
-            self._watch, self._messages, self.markers = watch, [], []
-        for message in messages[len(self._messages) :]:
+            self._watch, self.messages, self.markers = watch, [], []
+        for message in messages[len(self.messages) :]:
             found = fields(message)
             content = found.get("content")
             if type(content) is not str or "cache_control" in found:
-                self.markers += [(len(self._messages), ttl) for ttl in lifetimes([found], 3)]
-            self._messages.append(message)
+                self.markers += [(len(self.messages), ttl) for ttl in lifetimes([found], 3)]
+            self.messages.append(message)
         if is_new:
             self._rewrite({*self._texts, *self._unthought}, entries, messages)
 
     def clear_edits(self, messages: list[Any]) -> None:
-        self._texts, self._unthought, self._messages = {}, set(), list(messages)
+        self._texts, self._unthought, self.messages = {}, set(), list(messages)
 
     def edit(
         self,
@@ -63,28 +63,25 @@ class Rendering:
             entry = entries[index]
             original = messages[entry.position]
             # Results that share a message build on each other's copies.
-            copy = self._messages[entry.position] if entry.block >= 0 else original
+            copy = self.messages[entry.position] if entry.block >= 0 else original
             if index in self._texts:
                 copy = with_texts(copy, entry, self._texts[index])
             if index in self._unthought:
                 copy = without_thinking(copy)
                 self.has_gaps |= copy is None
-            self._messages[entry.position] = copy
+            self.messages[entry.position] = copy
             self._watch.whole(original)
             if type(copy) is dict:  # people mark up the dicts that we return
                 self._watch.whole(copy)
 
-    def messages(self, breakpoint: Entry | None = None, ttl: str | None = None) -> list[Any]:
-        messages = self._messages.copy()
-        if breakpoint and ttl:
-            messages[breakpoint.position] = self._mark(
-                messages[breakpoint.position], breakpoint, ttl
-            )
-        return (
-            [message for message in messages if message is not None] if self.has_gaps else messages
-        )
+    def markers_around(self, entry: Entry) -> tuple[list[str], list[str]]:
+        """The lifetimes before and after an entry. Those in its own message count on both sides."""
+        before = [ttl for position, ttl in self.markers if position <= entry.position]
+        return before, [ttl for position, ttl in self.markers if position >= entry.position]
 
-    def _mark(self, message: Any, entry: Entry, ttl: str) -> Any:
+    def marked(self, entry: Entry, ttl: str) -> Any:
+        """The entry's message with our breakpoint: the same copy for as long as that stays."""
+        message = self.messages[entry.position]
         held = self._marked
         if held and held[0] is message and held[1:3] == (entry.block, ttl) and held[4].holds([]):
             return held[3]
