@@ -80,6 +80,10 @@ impl Trajectory {
         Ok(self.steps.unchecked_by(borrow(call_id)?.hash()))
     }
 
+    fn last_failure(&self, steps: usize) -> Option<(&str, &str)> {
+        self.steps.last_failure(steps)
+    }
+
     fn lessons(&self) -> Vec<(usize, &str, &str, Vec<&str>)> {
         let lessons = self.steps.lessons().into_iter();
         lessons
@@ -147,6 +151,7 @@ impl Topic {
     }
 }
 
+/// How hard a step looks from the model's text, from 0 to 1.
 #[pyfunction]
 fn step_difficulty(text: &Str<'_>) -> PyResult<f64> {
     borrow(text).map(signals::difficulty)

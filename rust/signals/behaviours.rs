@@ -79,10 +79,8 @@ pub(super) fn rewordings(steps: &[Step]) -> Evidence<'_> {
                 || (last.outcome.is_short && (other_item || step.call.shape == last.call.shape))
                 || (last.outcome.is_short && !last.call.only(Act::Read) && is_swap(step, last))
         };
-        step.equals(last)
-            || (step.ends_like(last)
-                && step.call.resembles(&last.call)
-                && (last.outcome.failed || !is_batch()))
+        let is_alike = || step.call.resembles(&last.call) && (last.outcome.failed || !is_batch());
+        step.ends_like(last) && (step.call.gist == last.call.gist || is_alike())
     };
     recurrences(steps, is_retry, |step, last| {
         step.justifies(last) || (!last.outcome.failed && !step.is_stale)
@@ -123,13 +121,19 @@ pub(super) fn idling(steps: &[Step]) -> Evidence<'_> {
     idle.map(|reply| &reply[0]).collect()
 }
 
-/// The latest steps that showed nothing new. A brief answer to a new call is news.
+/// The latest steps that showed nothing new. A brief answer to a new call is news, and paging
+/// through a file again is not aimless.
 pub(super) fn stale_tail(steps: &[Step]) -> Evidence<'_> {
     let is_old = |step: &&Step| {
         let is_news = step.is_new_call && (step.outcome.is_short || step.call.changes());
         step.is_stale && !step.is_poll && !is_news
     };
-    steps.iter().rev().take(WINDOW_STEPS).take_while(is_old).collect()
+    let turns_page =
+        |pair: &[Step]| pair[0].call.shape == pair[1].call.shape && !pair[0].ends_like(&pair[1]);
+    let pairs = steps.windows(2).rev().take(WINDOW_STEPS).take_while(|pair| !turns_page(pair));
+    let mut stale = Vec::from_iter(pairs.map(|pair| &pair[1]).take_while(is_old));
+    stale.dedup_by_key(|step| step.reply);
+    stale
 }
 
 /// How many things the latest unbroken run of reads looked at. The pages of one file are one.

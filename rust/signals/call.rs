@@ -63,12 +63,16 @@ pub struct Argument<'a> {
 #[derive(Clone, Debug, Default)]
 pub struct Call {
     pub(super) fingerprint: u64,
+    /// The same for commands that make the same change, however they are wrapped.
+    pub(super) gist: u64,
     /// The same for calls that differ only in their numbers, as in paging.
     pub(super) shape: u64,
     /// Of the names of the files that it mentions; 0 for none.
     pub(super) files: u64,
     pub(super) words: Words,
     pub(super) label: String,
+    /// The label without the data in it: no here-document, and no argument but a file's path.
+    pub(super) outline: String,
     pub(super) is_shell: bool,
     acts: u8,
     /// Whether an edit comes after its last check.
@@ -80,7 +84,7 @@ impl Call {
         arguments.sort_by_key(|argument| (!is_subject(argument.key), argument.key));
         let mut call = Self { fingerprint: xxh3_64(name.as_bytes()), ..Self::default() };
         let (mut said, mut script) = (Vec::new(), None::<Vec<u8>>);
-        let mut label = name.as_bytes().to_vec();
+        let (mut label, mut outline) = (name.as_bytes().to_vec(), name.as_bytes().to_vec());
         let named = act_of_name(name, arguments, tools);
         for Argument { key, value } in arguments {
             // A caption changes from one attempt to the next while the call stays the same.
@@ -92,6 +96,10 @@ impl Call {
                 let start = head(*value, WORDED_BYTES);
                 for part in [b" ", key.as_bytes(), b"=", &start] {
                     label.extend_from_slice(part);
+                }
+                let shown = if is_path(key) { &start[..] } else { b"..." };
+                for part in [b" ", key.as_bytes(), b"=", shown] {
+                    outline.extend_from_slice(part);
                 }
                 said.extend_from_slice(&start);
                 said.push(b' ');
@@ -106,12 +114,13 @@ impl Call {
         }
         call.words = Words::all(&said);
         call.files = files(&said);
-        call.is_shell = script.is_some();
+        (call.gist, call.is_shell) = (call.fingerprint, script.is_some());
         if let Some(script) = script {
             call.label = quote(&script);
+            call.outline = call.label.lines().next().unwrap_or_default().to_owned();
             call.read_script(&String::from_utf8_lossy(&script), tools);
         } else {
-            call.label = quote(&label);
+            (call.label, call.outline) = (quote(&label), quote(&outline));
             call.add(named);
         }
         said.retain(|byte| !byte.is_ascii_digit());
@@ -132,7 +141,10 @@ impl Call {
         // An argument vector arrives joined, with its script unquoted.
         let bare = ["bash -lc ", "bash -c ", "sh -c "].iter().find_map(|s| script.strip_prefix(s));
         let script = bare.filter(|rest| !rest.starts_with(['\'', '"'])).unwrap_or(script);
-        shell::acts(script, tools, &mut |act| self.add(act));
+        let gist = shell::acts(script, tools, &mut |act| self.add(act));
+        if self.changes() && script.len() < SCRIPT_END_CHARS {
+            self.gist = gist;
+        }
     }
 
     fn add(&mut self, act: Act) {
@@ -164,7 +176,11 @@ fn is_command(key: &str) -> bool {
 
 /// Arguments that say most about a call, and so come first in its label.
 fn is_subject(key: &str) -> bool {
-    is_command(key) || matches!(key, "path" | "file_path" | "file" | "pattern" | "query" | "url")
+    is_command(key) || is_path(key) || matches!(key, "pattern" | "query" | "url")
+}
+
+fn is_path(key: &str) -> bool {
+    matches!(key, "path" | "file_path" | "file")
 }
 
 /// A tool's name is read from its first word that is a known verb.

@@ -3,6 +3,7 @@
 use super::behaviours::{
     Evidence, blind_failures, cycle, distinct_reads, idling, repeats, rewordings, stale_tail,
 };
+use super::call::Act;
 use super::trajectory::{Step, Trajectory};
 
 /// A poll may come back unchanged this many times more often than another call.
@@ -80,13 +81,14 @@ impl Trajectory {
             let runs = (0..latest).map(|back| detect(&steps[..steps.len() - back]));
             runs.max_by_key(|run| patience_spent(run)).unwrap_or_default()
         };
-        let mut streak = (0, Vec::new());
+        let mut streak: (usize, Evidence<'_>) = (0, Vec::new());
         for (rule, limit, evidence) in [
             ("repeated_attempts", limits.repeated_attempts, longest(repeats)),
             ("semantic_loop", limits.semantic_loop, longest(rewordings)),
             ("cyclic_compression", limits.cyclic_compression, cycle(steps)),
             ("error_without_diagnosis", limits.error_without_diagnosis, longest(blind_failures)),
         ] {
+            let evidence = beyond(&streak.1, evidence);
             let count = patience_spent(&evidence);
             report(rule, ramp(count, limit), evidence.len(), &evidence);
             if count > streak.0 {
@@ -94,9 +96,9 @@ impl Trajectory {
             }
         }
 
-        let idle = idling(steps);
+        let idle = beyond(&streak.1, idling(steps));
         report("idle_response", ramp(idle.len(), limits.idle_response), idle.len(), &idle);
-        let stale = stale_tail(steps);
+        let stale = beyond(&streak.1, stale_tail(steps));
         report("low_novelty_tail", ramp(stale.len(), limits.low_novelty_tail), stale.len(), &stale);
         let is_late = steps.len() as f64 >= 0.7 * limits.max_tool_calls as f64;
         let reads = if is_late { distinct_reads(steps, limits.late_sprawl) } else { 0 };
@@ -114,12 +116,20 @@ impl Trajectory {
     }
 }
 
+/// Nothing, if a more specific rule has the same steps. Otherwise raising that rule's limit, or
+/// turning it off, would only hand its loops to the next.
+fn beyond<'a>(claimed: &[&Step], evidence: Evidence<'a>) -> Evidence<'a> {
+    let is_claimed = |step: &&Step| claimed.iter().any(|other| std::ptr::eq(*other, *step));
+    if evidence.iter().all(is_claimed) { Vec::new() } else { evidence }
+}
+
 /// 0 for a behaviour seen once, and 1 at its limit.
 fn ramp(count: usize, limit: usize) -> f64 {
     (count.saturating_sub(1) as f64 / limit.saturating_sub(1).max(1) as f64).min(1.0)
 }
 
 fn patience_spent(evidence: &[&Step]) -> usize {
-    let polls = evidence.iter().any(|step| step.is_poll);
+    let polls = 3 * evidence.iter().filter(|step| step.is_poll).count() >= evidence.len()
+        && !evidence.iter().any(|step| step.call.does(Act::Edit));
     evidence.len() / if polls { POLL_PATIENCE } else { 1 }
 }

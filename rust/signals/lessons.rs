@@ -53,11 +53,11 @@ fn lesson(failures: usize, steps: &[Step]) -> Option<Lesson<'_>> {
     let acted = |step: &&Step| {
         !step.outcome.failed && !step.is_diagnosis() && !step.call.only(Act::Nothing)
     };
-    let mut remedies = Vec::from_iter(between.iter().filter(acted).map(|s| &s.call.label[..]));
+    let mut remedies = Vec::from_iter(between.iter().filter(acted).map(|s| &s.call.outline[..]));
     if success.call.fingerprint != stuck.call.fingerprint {
-        remedies.push(&success.call.label);
+        remedies.push(&success.call.outline);
     }
     remedies.drain(..remedies.len().saturating_sub(MAX_REMEDIES));
-    let (call, error) = (&stuck.call.label, &stuck.outcome.error);
+    let (call, error) = (&stuck.call.outline, &stuck.outcome.error);
     (!remedies.is_empty()).then_some(Lesson { failures, call, error, remedies })
 }

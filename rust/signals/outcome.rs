@@ -96,9 +96,10 @@ fn read_ends(texts: &[Text<'_>], call: &Call, steady: &mut Vec<u8>) {
     // A terminal echoes the command, which would make a reworded one look like a new result.
     let echo = call.label.lines().next().filter(|line| call.is_shell && line.len() >= 4);
     let append = |text: &[u8], steady: &mut Vec<u8>| {
-        for line in lines(text).map(<[u8]>::trim_ascii).filter(|line| !line.is_empty()) {
+        for line in lines(text).map(<[u8]>::trim_ascii) {
+            let line = echo.and_then(|echo| line.strip_prefix(echo.as_bytes())).unwrap_or(line);
             let prompt = echo.and_then(|echo| line.strip_suffix(echo.as_bytes()));
-            if !matches!(prompt, Some([] | [.., b'#' | b'$' | b'>', b' '])) {
+            if !line.is_empty() && !matches!(prompt, Some([.., b'#' | b'$' | b'>', b' '])) {
                 append_steady(line, steady);
                 steady.push(b'\n');
             }
@@ -198,14 +199,14 @@ fn is_under_way(steady: &[u8], call: &Call) -> bool {
     if call.does(Act::Check) {
         return has(start, "still running") || has(start, "Process running");
     }
-    let steady = match steady.len() {
-        size if size <= 2 * SHORT_BYTES => steady,
-        _ if has(start, "status") || has(start, "STATUS") || has(start, "Process") => start,
-        _ => return false,
-    };
-    UNDER_WAY.find_iter(steady).any(|found| {
-        let in_word = |byte: Option<&u8>| byte.is_some_and(u8::is_ascii_lowercase);
+    let is_short = steady.len() <= 2 * SHORT_BYTES;
+    UNDER_WAY.find_iter(if is_short { steady } else { start }).any(|found| {
+        let (before, rest) = steady.split_at(found.start());
+        let is_lower = |byte: Option<&u8>| byte.is_some_and(u8::is_ascii_lowercase);
         // The tail of a name such as `ContainerCreating` counts, that of "depending" does not.
-        !(in_word(steady[..found.start()].last()) && in_word(steady.get(found.start())))
+        let is_word = !(is_lower(before.last()) && is_lower(rest.first()))
+            && !rest.get(found.len()).is_some_and(u8::is_ascii_alphabetic);
+        let label = before[before.len().saturating_sub(12)..].to_ascii_lowercase();
+        is_word && (is_short || ["status", "state", "process"].iter().any(|l| has(&label, l)))
     })
 }

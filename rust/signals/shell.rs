@@ -1,14 +1,22 @@
 //! What a shell command does, judged from its programs. It is never run or expanded.
 
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
 use super::call::{Act, Tools};
 
 /// What mini-swe-agent and its descendants print to hand in their work.
 const SUBMIT_MARKER: &str = "COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT";
 
-/// Calls `act` for each simple command in `script`, in order.
-pub fn acts(script: &str, tools: &Tools, act: &mut impl FnMut(Act)) {
-    for_each_command(script, &mut |words, target| {
+/// Calls `act` for each simple command in `script`, in order. Returns a fingerprint that ignores
+/// wrappers, variables and comments.
+pub fn acts(script: &str, tools: &Tools, act: &mut impl FnMut(Act)) -> u64 {
+    let mut gist = 0;
+    for_each_command(script, &mut |words, target, body| {
         let words = unwrapped(words);
+        if !matches!(words, ["cat"] | ["cd", "."]) {
+            words.iter().chain(&target).for_each(|word| gist = mixed(gist, word));
+        }
+        gist = mixed(gist, body);
         let Some(&first) = words.first() else { return };
         let program = first.rsplit('/').next().unwrap_or(first);
         match words {
@@ -21,6 +29,11 @@ pub fn acts(script: &str, tools: &Tools, act: &mut impl FnMut(Act)) {
             _ => act(classify(program, words, target, script)),
         }
     });
+    gist
+}
+
+fn mixed(hash: u64, text: &str) -> u64 {
+    if text.is_empty() { hash } else { xxh3_64_with_seed(text.as_bytes(), hash) }
 }
 
 fn classify(program: &str, words: &[&str], target: Option<&str>, script: &str) -> Act {
@@ -98,9 +111,10 @@ fn unwrapped<'a>(mut words: &'a [&'a str]) -> &'a [&'a str] {
     }
 }
 
-/// Gives each simple command's words and the file that its output goes to. Comments and the
-/// bodies of here-documents are skipped.
-fn for_each_command<'a>(script: &'a str, visit: &mut dyn FnMut(&[&'a str], Option<&'a str>)) {
+/// Takes a simple command's words, the file that its output goes to, and its here-document.
+type Visit<'v> = &'v mut dyn FnMut(&[&str], Option<&str>, &str);
+
+fn for_each_command(script: &str, visit: Visit<'_>) {
     let (mut words, mut target, mut delimiter) = (Vec::new(), None, None);
     let mut rest = script;
     while let Some(&next) = rest.as_bytes().first() {
@@ -109,16 +123,17 @@ fn for_each_command<'a>(script: &'a str, visit: &mut dyn FnMut(&[&'a str], Optio
             b'\\' if rest.starts_with("\\\n") => rest = &rest[2..],
             b'#' => rest = &rest[rest.find('\n').unwrap_or(rest.len())..],
             b'\n' | b';' | b'&' | b'|' | b'(' | b')' => {
-                visit(&words, target.take());
-                words.clear();
+                let mut document = "";
                 if let Some(delimiter) = delimiter.take_if(|_| next == b'\n') {
                     let body =
                         rest.split_inclusive('\n').take_while(|line| line.trim() != delimiter);
-                    rest = &rest[body.map(str::len).sum()..];
+                    (document, rest) = rest.split_at(body.map(str::len).sum());
                     rest = &rest[rest.find('\n').unwrap_or(rest.len())..];
                 } else {
                     rest = &rest[1..];
                 }
+                visit(&words, target.take(), document);
+                words.clear();
             }
             b'<' | b'>' => {
                 let operand = rest.trim_start_matches(['<', '>', '&', '-']);
@@ -127,7 +142,8 @@ fn for_each_command<'a>(script: &'a str, visit: &mut dyn FnMut(&[&'a str], Optio
                 (word, rest) = split_word(operand.trim_start_matches(' '));
                 match operator {
                     "<<" | "<<-" => delimiter = Some(word),
-                    ">" | ">>" if words.last() != Some(&"2") => target = Some(word),
+                    _ if words.pop_if(|word| *word == "2").is_some() => {}
+                    ">" | ">>" => target = Some(word),
                     _ => {}
                 }
             }
@@ -138,7 +154,7 @@ fn for_each_command<'a>(script: &'a str, visit: &mut dyn FnMut(&[&'a str], Optio
             }
         }
     }
-    visit(&words, target);
+    visit(&words, target, "");
 }
 
 /// The first word, without the quotes around it, and what follows.

@@ -75,9 +75,9 @@ pub fn difficulty(text: Text<'_>) -> f64 {
         return 0.5;
     }
     let share = |count: usize, full: f64| (count as f64 / full).min(1.0);
-    let raw = 0.30 * share(mentions(&HEDGES, &utf8), 3.0)
+    let raw = 0.30 * share(mentions(&HEDGES, &utf8), 2.0)
         + 0.25 * share(words().count(), 500.0)
-        + 0.25 * share(mentions(&TROUBLE, &utf8), 3.0)
+        + 0.25 * share(mentions(&TROUBLE, &utf8), 2.0)
         + 0.20 * share(words().filter(|word| is_entity(word)).count(), 10.0);
     1.0 / (1.0 + (-6.0 * (raw - 0.5)).exp())
 }

@@ -116,7 +116,7 @@ impl Trajectory {
         let after_pause = turn.steps.last().is_some_and(|step| step.call.only(Act::Wait));
         let step = Step {
             reply: turn.replies.len() - 1,
-            is_new_call: turn.calls_seen.insert(call.fingerprint),
+            is_new_call: turn.calls_seen.insert(call.gist),
             is_stale: turn.note_lines(&self.steady),
             is_poll: outcome.under_way
                 || (!call.changes() && (call.does(Act::Wait) || after_pause)),
@@ -130,6 +130,12 @@ impl Trajectory {
     pub fn unchecked_by(&self, id: u64) -> usize {
         let submits = self.unanswered.get(&id).into_iter().flatten().any(|c| c.does(Act::Submit));
         self.turn.replies.last().filter(|_| submits).map_or(0, |reply| reply.unchecked_at_submit)
+    }
+
+    /// The latest call that failed and its error, if it is among the last `steps`.
+    pub fn last_failure(&self, steps: usize) -> Option<(&str, &str)> {
+        let failed = self.turn.steps.iter().rev().take(steps).find(|step| step.outcome.failed)?;
+        Some((&failed.call.outline, &failed.outcome.error))
     }
 
     fn end_reply(&mut self) {

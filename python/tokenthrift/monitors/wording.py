@@ -36,7 +36,7 @@ _SEEN_AND_ADVICE = {
         "Take the next concrete step, or give your answer.",
     ),
     "low_novelty_tail": (
-        "Your last {times} results held nothing that you had not already seen",
+        "The results of your last {times} steps held nothing that you had not already seen",
         "Act on what you know, or look somewhere new.",
     ),
     "late_sprawl": (

@@ -1,0 +1,74 @@
+import pytest
+
+from tests.monitors.scripts import FAILING_MAKE, TASK, Step, healthy, played, read, recorded
+from tokenthrift import TokenSavingMiddleware
+from tokenthrift.formats.read import read_entries
+from tokenthrift.monitors import DEFAULT_EARLY_EXIT_TEXT
+from tokenthrift.monitors.early_exit import EarlyExit
+
+
+def test_a_stuck_run_is_nudged_once_from_call_40():
+    stage = played([FAILING_MAKE] * 50, TokenSavingMiddleware())
+    assert stage.hints() == [(40, "early_exit", DEFAULT_EARLY_EXIT_TEXT)]
+
+
+def test_a_healthy_run_is_not_nudged():
+    assert played(healthy(50, thought="Maybe."), TokenSavingMiddleware()).hints() == []
+
+
+def test_doubt_with_little_variety_is_nudged():
+    def nudges(thought):
+        script = [read(name, thought) for name in "abcdefg" + "cagbfde"]
+        return played(script, TokenSavingMiddleware(early_exit_min_call_index=5)).rules()
+
+    assert nudges("Hmm, I am not sure.") == [(13, "early_exit")]
+    assert nudges("Reading.") == []
+
+
+def test_each_user_turn_counts_its_own_calls_and_gets_its_own_nudge():
+    turn = [FAILING_MAKE] * 12
+    script = [*turn, "Again.", *turn[:9], "Once more.", *turn]
+    stage = played(script, TokenSavingMiddleware(early_exit_min_call_index=10))
+    assert [call for call, _ in stage.rules()] == [10, 33]
+
+
+@pytest.mark.parametrize(
+    ("signals", "is_nudged"),
+    [
+        ({"streak": 0.71}, True),
+        ({"streak": 0.7}, False),
+        ({"hedge": 0.61, "diversity": 0.51}, True),
+        ({"hedge": 0.6, "diversity": 1}, False),
+        ({"hedge": 1}, False),
+        ({}, False),
+    ],
+)
+def test_a_signals_fn_replaces_the_detectors(signals, is_nudged):
+    seen = []
+    saver = TokenSavingMiddleware(
+        early_exit_min_call_index=7,
+        early_exit_text="Stop.",
+        signals_fn=lambda steps: seen.append(steps) or signals,
+    )
+    assert played([FAILING_MAKE] * 9, saver).hints() == [(7, "early_exit", "Stop.")] * is_nudged
+    assert [step["action"] for step in seen[0]] == ["bash"] * 7
+
+
+@pytest.mark.parametrize(
+    "broken", [lambda steps: 1 / 0, lambda steps: None, lambda _: {"hedge": "x"}]
+)
+def test_a_broken_signals_fn_does_not_stop_compression(broken):
+    saver = TokenSavingMiddleware(early_exit_min_call_index=1, signals_fn=broken)
+    stage = played([Step("cat", {"n": n}, f"{n} " * 20_000) for n in range(8)], saver)
+    assert saver.stats.errors == 8
+    assert "chars truncated" in stage.requests[TASK][-1][2].text
+
+
+def test_the_answer_does_not_depend_on_how_the_entries_arrive():
+    entries = read_entries(recorded([*healthy(9), "Next.", *healthy(14), *[FAILING_MAKE] * 9]))
+    early_exit = EarlyExit(min_call_index=20)
+    kept = early_exit.new_state()
+    sizes = range(1, len(entries) + 1, 2)
+    stepwise = [early_exit.nudge(kept, entries[:size]) for size in sizes]
+    assert stepwise == [early_exit.nudge(early_exit.new_state(), entries[:size]) for size in sizes]
+    assert sum(map(bool, stepwise)) == 4
