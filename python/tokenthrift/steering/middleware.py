@@ -1,0 +1,201 @@
+"""Steering, patterns, model routing and run metrics for LangChain agents."""
+
+import weakref
+from collections.abc import Callable, Mapping
+from copy import copy
+from dataclasses import dataclass, field
+from functools import partial
+from types import TracebackType
+from typing import Any, NamedTuple, Self
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage
+from langgraph.config import get_config
+
+from tokenthrift import checks
+from tokenthrift._core import step_difficulty
+from tokenthrift.config import ReasonBlocksConfig
+from tokenthrift.formats.memo import TranscriptMemo
+from tokenthrift.fsm import DifficultyFSM, FSMState
+from tokenthrift.hints import Hint, pending_hints
+from tokenthrift.hooks import (
+    Decision,
+    Request,
+    RequestMiddleware,
+    changed,
+    saved_messages,
+    with_hints,
+)
+from tokenthrift.models import Prices, describe_model
+from tokenthrift.monitors.rules import Rules
+from tokenthrift.state import TraceStateManager
+from tokenthrift.stats import Stats
+from tokenthrift.steering.api import ReasonBlocksAPI
+from tokenthrift.steering.experiments import Assignment
+from tokenthrift.steering.ledger import Ledger, Run
+from tokenthrift.steering.policy import hint_for, needs_of
+from tokenthrift.steering.progress import Progress
+from tokenthrift.steering.routing import routed_models
+from tokenthrift.steering.weights import weights_for
+
+MAX_LESSONS = 3
+# Without the general monitor's options the agent's budget is unknown, so a long run is assumed.
+_UNKNOWN_BUDGET = 250
+
+
+@dataclass
+class SteeringStats(Stats):
+    hints: int = 0
+    by_rule: dict[str, int] = field(default_factory=dict)
+    routed_calls: int = 0
+
+
+class _Call(NamedTuple):
+    run: Run
+    prices: Prices
+    hint: Hint | None
+    state: FSMState
+    scores: list[float]
+
+
+class ReasonBlocksMiddleware(RequestMiddleware):
+    """Made by `ReasonBlocks.middleware`, `.ab_middleware` or `build_middleware`."""
+
+    stats: SteeringStats
+
+    def __init__(
+        self,
+        config: ReasonBlocksConfig | None = None,
+        api: ReasonBlocksAPI | None = None,
+        *,
+        score_fn: Callable[[str], float] | None = None,
+        fsm: DifficultyFSM | None = None,
+        state_manager: TraceStateManager | None = None,
+        model_routing: Mapping[str, str | BaseChatModel] | None = None,
+        run_id: str = "",
+        run_metadata: Mapping[str, Any] | None = None,
+        assignment: Assignment | None = None,
+        serves_one_run: bool = False,
+    ) -> None:
+        for name, given, kind in (
+            ("api", api, ReasonBlocksAPI),
+            ("fsm", fsm, DifficultyFSM),
+            ("state_manager", state_manager, TraceStateManager),
+            ("run_id", run_id, str),
+            ("run_metadata", run_metadata, Mapping),
+        ):
+            if given is not None and not isinstance(given, kind):
+                raise TypeError(f"{name} must be a {kind.__name__}, not {given!r:.80}")
+        self._config = config = copy(config) or ReasonBlocksConfig()
+        self.api = api or ReasonBlocksAPI()
+        self.arm = assignment.arm if assignment else ""
+        self.state_manager = state_manager or TraceStateManager()
+        self.run_id = run_id or (state_manager.trace_id if state_manager else "")
+        self.stats = SteeringStats()
+        self._serves_one_run = serves_one_run
+        self._routes = routed_models(model_routing)
+        self._score_fn = checks.callable_or_none("score_fn", score_fn) or step_difficulty
+        if config.enable_general_monitor:
+            rules = Rules(**config.options("gm_"))
+        else:
+            rules = Rules(max_tool_calls=_UNKNOWN_BUDGET)
+        weights = weights_for(config.monitor_task_profile, config.monitor_weights)
+        self._memo = TranscriptMemo(
+            partial(Progress, rules.new_watcher, self._score_fn, fsm or DifficultyFSM(), weights)
+        )
+        labels = dict(run_metadata or {}) if config.enable_distillation else None
+        self._ledger = Ledger(self.api, config.customer_id, assignment, labels)
+        # A run that ends without a last reply, as at a recursion limit, still counts.
+        weakref.finalize(self, self._ledger.save_all)
+
+    def may_block(self, request: Request) -> bool:
+        if self._score_fn is not step_difficulty:
+            return True
+        transcript = self._memo.take(saved_messages(request))
+        transcript.state.read(transcript.unread())
+        needs = needs_of(transcript.state, self._config)
+        self._memo.keep(transcript)
+        loads = needs.starts_run and not self.api.library.is_ready(self._config.customer_id)
+        return loads or needs.lesson or needs.family_guidance
+
+    def decide(self, request: Request) -> Decision:
+        transcript = self._memo.take(saved_messages(request))
+        progress, steers = transcript.state, self.arm != "off"
+        progress.read(transcript.unread())
+        hint = self.guarded(self._hint, progress, request) if steers else None
+        if steers and (routed := self._routes.get(progress.state)):
+            request = changed(request, model=routed)
+            self.stats.add(routed_calls=1)
+        model = _name_of(request.model)
+        prices = describe_model(model, self._config.ts_prices).prices
+        name = "" if progress.run_key in self._ledger else self._run_name()
+        run = self._ledger.run(progress.run_key, name, progress.usages, prices)
+        run.models.add(model)
+        run.is_saved = False
+        if steers and self._config.enable_distillation:
+            run.lessons = progress.watcher.trajectory.lessons()[:MAX_LESSONS]
+        call = _Call(run, prices, hint, progress.state, progress.scores)
+        decision = Decision(request, {"run": run.key}, call)
+        has_hints = steers and bool(hint or progress.watcher.given)
+        self._memo.keep(transcript)
+        return with_hints(decision, [hint] if hint else []) if has_hints else decision
+
+    def _hint(self, progress: Progress, request: Request) -> Hint | None:
+        needs = needs_of(progress, self._config)
+        if not any(needs) or pending_hints(request.messages):
+            return None
+        hint = hint_for(needs, progress, self._config, self.api.library)
+        if needs.starts_run and self._config.enable_e1:
+            self.api.library.warm(self._config.customer_id)
+        return hint
+
+    def _run_name(self) -> str:
+        given = get_config().get("configurable", {})
+        return str(given.get("run_id") or self.run_id or given.get("thread_id") or "")
+
+    def observe(self, decision: Decision, reply: AIMessage) -> None:
+        run, prices, hint, state, scores = decision.notes
+        run.totals.add(reply.usage_metadata, prices)
+        run.is_saved = False
+        self.state_manager.show(state, scores, run.totals.input_tokens + run.totals.output_tokens)
+        if hint:
+            self.stats.add(hints=1)
+            self.stats.tally(self.stats.by_rule, hint.rule)
+        if not reply.tool_calls:
+            self._ledger.save(run)
+
+    def flush_session(self, *, outcome_status: str = "unknown", run_id: str | None = None) -> None:
+        """Ends a run with "success" or "failure". It does not wait for the store."""
+        outcomes = ("success", "failure", "unknown")
+        self._conclude(checks.one_of("outcome_status", outcome_status, outcomes), "", run_id)
+
+    def mark_failure(self, *, reason: str = "failure", run_id: str | None = None) -> None:
+        self._conclude("failure", reason, run_id)
+
+    def _conclude(self, outcome: str, reason: str, run_id: str | None) -> None:
+        ledger = self._ledger
+        for run in ledger.find(run_id, all_are_one=self._serves_one_run, default_name=self.run_id):
+            if outcome != "unknown":
+                run.outcome, run.reason, run.is_saved = outcome, reason, False
+            ledger.save(run)
+
+    def close(self, timeout: float = 1.0) -> None:
+        """Records the unfinished runs, and waits briefly. Writes go on in the background."""
+        self._ledger.save_all()
+        self.api.close(timeout)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: object, trace: TracebackType | None
+    ) -> None:
+        is_open = self._serves_one_run and not self._ledger.is_decided()
+        if is_open and kind and issubclass(kind, Exception):
+            self.mark_failure(reason=kind.__name__)
+        self._ledger.save_all()
+
+
+def _name_of(model: object) -> str:
+    names = (getattr(model, attribute, None) for attribute in ("model_name", "model", "model_id"))
+    return next((name for name in names if isinstance(name, str)), "")
