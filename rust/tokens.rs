@@ -2,8 +2,11 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind, BuildError};
+use aho_corasick::automaton::Automaton;
+use aho_corasick::nfa::contiguous::NFA;
+use aho_corasick::{Anchored, BuildError};
 use bpe_openai::o200k_base;
+use rustc_hash::FxHashSet;
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::text::Text;
@@ -57,15 +60,22 @@ fn remembered(memo: &Memo, text: &str, count: impl FnOnce() -> usize) -> usize {
 
 /// For each quote, the indices of the texts that contain it, in order.
 pub fn holders(quotes: &[Text<'_>], texts: &[Text<'_>]) -> Result<Vec<Vec<usize>>, BuildError> {
-    let finder = AhoCorasick::builder()
-        .kind(Some(AhoCorasickKind::ContiguousNFA))
-        .build(quotes.iter().map(|quote| quote.utf8()))?;
+    let finder = NFA::new(quotes.iter().map(|quote| quote.utf8()))?;
+    let start = finder.start_state(Anchored::No).expect("an NFA has both kinds of start");
     let mut holders = vec![Vec::new(); quotes.len()];
     for (index, text) in texts.iter().enumerate() {
-        for found in finder.find_overlapping_iter(&text.utf8()) {
-            let held_by = &mut holders[found.pattern().as_usize()];
-            if held_by.last() != Some(&index) {
-                held_by.push(index);
+        // `find_overlapping_iter` would report hundreds of quotes at each byte of a run of zeros.
+        let mut reported = FxHashSet::default();
+        let mut state = start;
+        for &byte in text.utf8().iter() {
+            state = finder.next_state(Anchored::No, state, byte);
+            if finder.is_match(state) && reported.insert(state) {
+                for nth in 0..finder.match_len(state) {
+                    let held_by = &mut holders[finder.match_pattern(state, nth).as_usize()];
+                    if held_by.last() != Some(&index) {
+                        held_by.push(index);
+                    }
+                }
             }
         }
     }

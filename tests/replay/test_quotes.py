@@ -1,4 +1,9 @@
+import random
+
+import pytest
+
 from tests.replay import sample_logs as logs
+from tokenthrift._core import texts_holding
 from tokenthrift.replay.player import Trace, Version
 from tokenthrift.replay.prompt import Block
 from tokenthrift.replay.quotes import Quote, find_quotes, was_shown
@@ -30,3 +35,18 @@ def test_a_quote_is_shown_until_the_call_that_drops_it():
     trace = Trace([], [], [], 0, {"a": versions})
     shown = [was_shown(Quote("lines", LINE, call, ["a"]), trace) for call in (1, 3, 4, 5)]
     assert shown == [True, True, False, False]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_search_for_quotes_agrees_with_in(seed):
+    chance = random.Random(seed)
+
+    def words(count, longest):
+        letters = "00a\xe9\ud800🙂"
+        return [
+            "".join(chance.choices(letters, k=chance.randint(1, longest))) for _ in range(count)
+        ]
+
+    quotes, texts = words(30, 4), words(10, 60)
+    expected = [[index for index, text in enumerate(texts) if quote in text] for quote in quotes]
+    assert texts_holding(quotes, texts) == expected

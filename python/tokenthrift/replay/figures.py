@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from tokenthrift.formats.read import read_entries
 from tokenthrift.monitors import replay_hints
+from tokenthrift.monitors.wording import PREFIX
 from tokenthrift.replay.logs.draft import Run
 from tokenthrift.replay.player import Player, Trace
 from tokenthrift.replay.quotes import Quote, find_quotes, was_shown
@@ -78,7 +79,9 @@ def measure(run: Run, settings: Settings, keep_detail: bool = False) -> RunRepor
     for role, tokens in player.own_tokens():
         by_role[role] += tokens
     hints = replay_hints(read_entries(run.messages), max_tool_calls=settings.max_tool_calls)
-    firings = [Firing(call + 1, hint.rule, hint.text) for call, hint in hints]
+    firings = [
+        Firing(call + 1, hint.rule, hint.text.removeprefix(PREFIX).lstrip()) for call, hint in hints
+    ]
     detail = Detail(run, traces) if keep_detail else None
     return RunReport(run.name, len(cached.tokens), arms, by_role, firings, detail)
 
