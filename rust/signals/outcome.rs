@@ -204,9 +204,9 @@ fn is_under_way(steady: &[u8], call: &Call) -> bool {
         let (before, rest) = steady.split_at(found.start());
         let is_lower = |byte: Option<&u8>| byte.is_some_and(u8::is_ascii_lowercase);
         // The tail of a name such as `ContainerCreating` counts, that of "depending" does not.
-        let is_word = !(is_lower(before.last()) && is_lower(rest.first()))
-            && !rest.get(found.len()).is_some_and(u8::is_ascii_alphabetic);
+        let in_word = (is_lower(before.last()) && is_lower(rest.first()))
+            || rest.get(found.len()).is_some_and(u8::is_ascii_alphabetic);
         let label = before[before.len().saturating_sub(12)..].to_ascii_lowercase();
-        is_word && (is_short || ["status", "state", "process"].iter().any(|l| has(&label, l)))
+        !in_word && (is_short || ["status", "state", "process"].iter().any(|l| has(&label, l)))
     })
 }

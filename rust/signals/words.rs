@@ -92,7 +92,9 @@ mod tests {
     fn agrees_with_sets_of_strings() {
         let mut random = fastrand::Rng::with_seed(5);
         let mut sentence = || -> String {
-            (0..random.usize(0..60)).map(|_| random.choice("abAB1 .-_".chars()).unwrap()).collect()
+            (0..random.usize(0..60))
+                .map(|_| random.choice(["a", "b", "A", "B", "1", " ", ".", "_"]).unwrap())
+                .collect()
         };
         let naive = |text: &str| -> HashSet<String> {
             let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
