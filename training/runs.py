@@ -26,23 +26,26 @@ class Run:
     task: str
     messages: list[dict[str, Any]]
     turns: int = 0
-    # Each word and line that the agent first wrote in a call's arguments, with that turn.
+    # Each word and line that the agent was the first to write, with that turn.
     first_used: dict[str, int] = field(default_factory=dict)
+    # Those of them that it wrote in a call's arguments.
+    used_in_calls: set[str] = field(default_factory=set)
 
     def __post_init__(self) -> None:
         said: set[str] = set()
         for message in self.messages:
             if message["role"] == "tool":
                 continue
-            self.turns += message["role"] == "assistant"
-            for call in message.get("tool_calls") or []:
-                for _, value in arguments(call):
-                    new = _pieces(value) - said
-                    self.first_used |= dict.fromkeys(new, self.turns)
-                    said |= new
-            said |= _pieces(message.get("content") or "")
+            calls = message.get("tool_calls") or []
+            in_calls = _pieces("\n".join(value for call in calls for _, value in arguments(call)))
+            new = (_pieces(message.get("content") or "") | in_calls) - said
+            said |= new
+            if message["role"] == "assistant":
+                self.turns += 1
+                self.first_used |= dict.fromkeys(new, self.turns)
+                self.used_in_calls |= new & in_calls
 
-    def feed(self, digester: Digester) -> Iterator[tuple[int, list[Result]]]:
+    def feed(self, digester: Digester, tidy: bool = True) -> Iterator[tuple[int, list[Result]]]:
         """Pauses before each model call, with its turn and the results so far."""
         results: list[Result] = []
         calls, turn = {}, 0
@@ -50,7 +53,7 @@ class Run:
             role, text = message["role"], message.get("content") or ""
             if role == "tool":
                 _, tidied = digester.add_result(calls.get(message["tool_call_id"]), text)
-                results.append(Result(turn, text, tidied))
+                results.append(Result(turn, text, tidied if tidy else text))
             elif role == "user":
                 digester.add_text(text, False)
             elif role == "assistant":

@@ -28,7 +28,7 @@ TREES = 200
 SHORTEST_WINDOW = 6
 # A use counts for less if the agent had read the text again by then.
 REREAD_WEIGHT = 0.4
-UNUSED_SAMPLE = 0.1
+UNUSED_SAMPLE = 0.25
 # Scales the unused rows' weight, so that the two classes are of like size.
 BALANCE = 1 / 500
 # Uses in one call beyond this many count for less: copying a file is not hundreds of lessons.

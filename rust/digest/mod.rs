@@ -21,6 +21,7 @@ mod words;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use bytes::{code_points, contains};
 use call::Action;
@@ -36,13 +37,13 @@ pub const STAGE_AGES: [usize; 6] = [2, 6, 12, 20, 32, 64];
 pub const LAST_STAGE: u8 = STAGE_AGES.len() as u8;
 
 /// At strength 0.5, the least chance of use in a model call for which a token is kept.
-const TOKEN_PRICE: f32 = 2e-5;
+const TOKEN_PRICE: f32 = 4e-5;
 /// What a batch keeps is written to the cache again, and is seldom cut further.
-const BATCHED_PRICE_FACTOR: f32 = 2.0;
+const BATCHED_PRICE_FACTOR: f32 = 3.3;
 /// A smaller result stays whole: its markers would cost about as much.
-const LEAST_TOKENS: usize = 48;
+const LEAST_TOKENS: usize = 40;
 /// As a fraction of the result.
-const LARGEST_DIGEST: f32 = 0.88;
+const LARGEST_DIGEST: f64 = 0.88;
 /// For estimates: the usual size of a status line and a marker, and the share of the rest that
 /// survives a further stage.
 const LEAST_DIGEST_BYTES: f64 = 100.0;
@@ -57,7 +58,9 @@ fn tune(_: &str, value: f32) -> f32 {
 #[derive(Default)]
 struct Call {
     action: Action,
-    tool: String,
+    tool: u64,
+    /// Of the tool and its arguments.
+    hash: u64,
     turn: u32,
     /// The words of its arguments, sorted.
     words: Vec<Id>,
@@ -77,6 +80,8 @@ struct Stored {
     new_names: usize,
     /// The lines that are shown now.
     kept: Vec<bool>,
+    /// Their length with the markers, in code points.
+    shown_chars: usize,
     /// The stage of the last digest that was tried, and its size as a fraction of the whole.
     last_size: Option<(u8, f64)>,
 }
@@ -90,7 +95,7 @@ pub struct Digester {
     calls: Vec<Call>,
     results: Vec<Stored>,
     /// For each tool, whether it has wrapped its output in JSON.
-    wraps: FxHashMap<String, bool>,
+    wraps: FxHashMap<u64, bool>,
     turn: u32,
     edits: u32,
     last_edit_turn: u32,
@@ -106,7 +111,7 @@ impl Digester {
         let odds = (strength / (1.0 - strength).max(1e-3)) as f32;
         Self {
             scorer,
-            price: tune("PR", 1.4) * TOKEN_PRICE * odds * odds,
+            price: tune("PR", 1.0) * TOKEN_PRICE * odds * odds,
             batched: false,
             lexicon: Lexicon::default(),
             calls: vec![Call::default()],
@@ -136,8 +141,10 @@ impl Digester {
     /// `args` holds each string or number in the arguments, under its nearest key.
     pub fn add_call(&mut self, tool: &str, args: &[(String, Vec<u8>)]) -> usize {
         let action = Action::of(tool, args);
-        let mut call = Call { action, tool: tool.to_owned(), turn: self.turn, ..Call::default() };
+        let tool = xxh3_64(tool.as_bytes());
+        let mut call = Call { action, tool, hash: tool, turn: self.turn, ..Call::default() };
         for (_, value) in args {
+            call.hash = xxh3_64_with_seed(value, call.hash);
             self.lexicon.hear(value, Speaker::Agent { turn: self.turn }, |id| call.words.push(id));
         }
         call.words.sort_unstable();
@@ -167,7 +174,7 @@ impl Digester {
         let turn = call.map_or(self.turn, |call| self.calls[call].turn);
         let call = call.unwrap_or(UNKNOWN_CALL);
         let Call { action, tool, .. } = &self.calls[call];
-        let wraps = self.wraps.entry(tool.clone()).or_default();
+        let wraps = self.wraps.entry(*tool).or_default();
         let tidied = if exact { None } else { tidy::tidy(text, *action, wraps) };
 
         let id = self.results.len();
@@ -178,13 +185,13 @@ impl Digester {
             outline = Outline::new(shown.to_vec(), number, &mut self.lexicon);
         }
         let tokens: usize = outline.lines.iter().map(|line| usize::from(line.tokens)).sum();
-        if exact || tokens < tune("LT", LEAST_TOKENS as f32) as usize {
+        if exact || tokens < LEAST_TOKENS {
             outline = Outline::default();
         }
         let names = (0..outline.lines.len()).flat_map(|index| outline.names(index));
         let new_names = names.filter(|&name| self.lexicon[name].results == 1).count();
         let outcome = Outcome::of(&outline, *action, is_error);
-        let kept = vec![true; outline.lines.len()];
+        let (kept, shown_chars) = (vec![true; outline.lines.len()], code_points(&outline.text));
         self.results.push(Stored {
             number,
             call,
@@ -193,6 +200,7 @@ impl Digester {
             outcome,
             new_names,
             kept,
+            shown_chars,
             last_size: None,
         });
         (id, tidied)
@@ -221,16 +229,19 @@ impl Digester {
 
     /// The result as it is to be shown from now on, or `None` if it stays as it is.
     ///
-    /// Each digest derives from the whole result, so a line may return when the work turns to it.
+    /// Each digest is shorter than the last, but derives from the whole result, so a line may
+    /// return when the work turns to it.
     pub fn digest(&mut self, result: usize, stage: u8) -> Option<Vec<u8>> {
         let chosen = self.choose(result, stage);
         let stored = &mut self.results[result];
-        let digest = chosen.filter(|(kept, _)| *kept != stored.kept).map(|(kept, digest)| {
-            stored.outline.count_shown(&stored.kept, -1, &mut self.lexicon);
-            stored.outline.count_shown(&kept, 1, &mut self.lexicon);
-            stored.kept = kept;
-            digest
-        });
+        let digest = chosen.filter(|(_, digest)| code_points(digest) < stored.shown_chars).map(
+            |(kept, digest)| {
+                stored.outline.count_shown(&stored.kept, -1, &mut self.lexicon);
+                stored.outline.count_shown(&kept, 1, &mut self.lexicon);
+                (stored.kept, stored.shown_chars) = (kept, code_points(&digest));
+                digest
+            },
+        );
         if stage == LAST_STAGE {
             (stored.outline, stored.kept) = Default::default();
         }
@@ -247,10 +258,10 @@ impl Digester {
         stored.outline.count_shown(&stored.kept, -1, &mut self.lexicon);
         let kept = select::select(self, stored, price);
         stored.outline.count_shown(&stored.kept, 1, &mut self.lexicon);
-        let digest = render::render(stored, &kept);
+        let digest = render::render(stored, &kept, self.calls[stored.call].action.shows_file());
         let fraction = code_points(&digest) as f64 / code_points(&stored.outline.text) as f64;
         self.results[result].last_size = Some((stage, fraction.min(1.0)));
-        (fraction <= f64::from(tune("LD", LARGEST_DIGEST))).then_some((kept, digest))
+        (fraction <= LARGEST_DIGEST).then_some((kept, digest))
     }
 }
 
@@ -261,7 +272,7 @@ pub fn tidy_text(text: &[u8]) -> Option<Vec<u8>> {
 
 /// One text tidied and digested, with no conversation around it. `None` if it stays as it is.
 pub fn digest_text(text: &[u8], strength: f64) -> Option<Vec<u8>> {
-    const AGE: u32 = 8;
+    const AGE: u32 = 20;
     let mut digester = Digester::new(strength);
     let (result, tidied) = digester.add_result(None, text, false, false);
     digester.turn += AGE;

@@ -12,7 +12,7 @@ use super::outline::Outline;
 use super::syntax::Role;
 
 /// A tool reports the exit status within this many lines of either end.
-const EDGE_LINES: usize = 6;
+const EDGE_LINES: usize = 10;
 /// Of many errors, the first is often the cause and the last ones the verdict.
 const LAST_ERRORS: usize = 2;
 
@@ -33,7 +33,7 @@ const SURE_SIGNS: &[&str] = &[
 const LIKELY_SIGNS: &[&str] = &[
     "Error ", "failed", "Failed", "failure", "failing", "Fatal", "not found", "Not Found",
     "No such file", "denied", "refused", "timed out", "undefined reference", "Unauthorized",
-    "Forbidden", "错误", "失败", "錯誤", "失敗", "エラー", "오류", "실패", "шибка", "Fehler", "rreur",
+    "Forbidden", ": False", "ismatch", "错误", "失败", "錯誤", "失敗", "エラー", "오류", "실패", "шибка", "Fehler", "rreur",
     "échec", "falló", "falhou",
 ];
 
@@ -72,7 +72,7 @@ impl Outcome {
             outcome.pinned.extend(first);
         }
         if outcome.failed || action.runs || !action.familiar {
-            outcome.pinned.extend(last);
+            outcome.pinned.extend(last.or(first));
         }
         outcome
     }

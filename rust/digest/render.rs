@@ -7,10 +7,11 @@ use memchr::memchr_iter;
 use super::Stored;
 use super::bytes::code_points;
 
-pub fn render(result: &Stored, kept: &[bool]) -> Vec<u8> {
+pub fn render(result: &Stored, kept: &[bool], shows_file: bool) -> Vec<u8> {
     let mut out = Vec::new();
     // Said once, so that the model does not take the gaps for damage to the file.
-    let mut reason = " to save context";
+    let has_text = kept.iter().filter(|&&keep| keep).count() > result.outcome.pinned.len();
+    let mut reason = if shows_file && has_text { " to save context" } else { "" };
     let mut start = 0;
     for run in kept.chunk_by(|a, b| a == b) {
         let lines = start..start + run.len();

@@ -8,6 +8,13 @@ use super::{Digester, Stored, tune};
 
 /// What a marker costs, with a little more so that digests come in passages, not shreds.
 const MARKER_TOKENS: f32 = 6.0;
+const SMALLEST_GAP_TOKENS: f32 = 10.0;
+/// A line that the agent quotes, against a name that it uses.
+const LINE_WORTH: f32 = 0.8;
+/// Standing worth is given in tokens, as for a new result at this price.
+const STANDING_PRICE: f32 = 2.5e-5;
+/// How much a definition is preferred to another line.
+const DEFINITION_TOKENS: f32 = 8.0;
 
 /// The result's own lines must not be counted as shown. `price` is the least chance of use, for
 /// each model call, that pays for a token.
@@ -44,7 +51,7 @@ fn add_line_worth(
         .filter(|&index| lines[index].id != NOTHING && !is_shown_elsewhere(digester, result, index))
         .collect();
     let mut waiting = candidates.iter();
-    let weight = tune("LW", 0.7) / price;
+    let weight = tune("LW", LINE_WORTH) / price;
     features.line_blocks(&candidates, |block, filled| {
         for (chance, &index) in
             digester.scorer.lines.predict(block)[..filled].iter().zip(&mut waiting)
@@ -54,11 +61,16 @@ fn add_line_worth(
     });
 }
 
-/// Of two reads the later one is the truth, so an earlier copy does not count.
+/// Of two reads the later one is the truth, so an earlier copy does not count. Nor does a line of
+/// a different query's answer, where it is a fact about something else.
 fn is_shown_elsewhere(digester: &Digester, result: &Stored, index: usize) -> bool {
     let trace = &digester.lexicon[result.outline.lines[index].id];
-    trace.is_said()
-        || (trace.shown > 0 && (trace.last_result != result.number || tune("ANY", 0.0) > 0.0))
+    let call = &digester.calls[result.call];
+    let means_the_same =
+        |later: &Stored| call.action.familiar || digester.calls[later.call].hash == call.hash;
+    let later = (trace.last_result > result.number)
+        .then(|| &digester.results[trace.last_result as usize - 1]);
+    trace.is_said() || (trace.shown > 0 && later.is_some_and(means_the_same))
 }
 
 /// For what a model reads without quoting it, which the training data cannot show: errors,
@@ -72,7 +84,7 @@ fn add_standing_worth(
 ) {
     let lines = &result.outline.lines;
     let action = digester.calls[result.call].action;
-    let freshness = tune("ST", 1.0) * 2e-5 / price * 8.0 / (8 + digester.turn - result.turn) as f32;
+    let freshness = STANDING_PRICE / price * 8.0 / (8 + digester.turn - result.turn) as f32;
     let is_new = |index: usize| !is_shown_elsewhere(digester, result, index);
     for (rank, &index) in result.outcome.errors.iter().filter(|&&index| is_new(index)).enumerate() {
         gains[index] += freshness * 200.0 / (2 + rank) as f32;
@@ -83,11 +95,11 @@ fn add_standing_worth(
         let lines_below = (lines.len() - index) as f32;
         let worth = if !action.familiar {
             tokens
-                * (12.0 / (1.0 + tokens_above / 150.0) + 4.0 * features.relevance(index).min(2.0))
+                * (30.0 / (1.0 + tokens_above / 100.0) + 4.0 * features.relevance(index).min(2.0))
         } else if line.role == Role::Definition {
-            8.0
+            DEFINITION_TOKENS
         } else if action.runs {
-            tokens.min(30.0) * 6.0 / (1.0 + lines_below)
+            tokens.min(30.0) * 10.0 / (1.0 + lines_below)
         } else {
             0.0
         };
@@ -121,7 +133,7 @@ fn add_name_worth(
         held.sort_unstable();
         held.dedup();
         let bonus =
-            if outline.lines[index].role == Role::Definition { tune("DB", 8.0) } else { 0.0 };
+            if outline.lines[index].role == Role::Definition { DEFINITION_TOKENS } else { 0.0 };
         let promise = gain + bonus + held.iter().map(|&name| worth[name]).sum::<f32>();
         for &name in &held {
             if promise > homes[name].0 {
@@ -137,19 +149,18 @@ fn add_name_worth(
 /// The choice with the greatest total gain, when each gap costs a marker.
 fn best_passages(gains: &[f32]) -> Vec<bool> {
     // How much better the best choice so far is if it keeps its last line than if it drops it.
-    let marker = tune("MK", MARKER_TOKENS);
     let mut lead = f32::INFINITY;
     let leads: Vec<f32> = gains
         .iter()
         .map(|gain| {
-            lead = gain + lead.clamp(0.0, marker);
+            lead = gain + lead.clamp(0.0, MARKER_TOKENS);
             lead
         })
         .collect();
     let mut kept = vec![false; gains.len()];
     let mut keeps_next = true;
     for (keep, lead) in kept.iter_mut().zip(leads).rev() {
-        keeps_next = lead > if keeps_next { 0.0 } else { marker };
+        keeps_next = lead > if keeps_next { 0.0 } else { MARKER_TOKENS };
         *keep = keeps_next;
     }
     kept
@@ -161,8 +172,7 @@ fn fill_small_gaps(outline: &Outline, kept: &mut [bool]) {
         let lines = &outline.lines[start..start + run.len()];
         start += run.len();
         if !run[0]
-            && lines.iter().map(|line| f32::from(line.tokens)).sum::<f32>()
-                <= tune("FG", MARKER_TOKENS)
+            && lines.iter().map(|line| f32::from(line.tokens)).sum::<f32>() <= SMALLEST_GAP_TOKENS
         {
             run.fill(true);
         }
