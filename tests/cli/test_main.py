@@ -34,7 +34,7 @@ def test_a_reader_that_leaves_early_causes_no_traceback():
     assert (process.returncode, stderr) == (141, b"")
 
 
-@pytest.mark.parametrize("command", ["replay", "compress", "bench"])
+@pytest.mark.parametrize("command", ["replay", "compress", "bench", "patterns", "report"])
 def test_each_command_is_listed_and_has_help(command):
     assert f"  {command} " in run("--help").stdout
     result = run(command, "--help")
@@ -47,3 +47,10 @@ def test_a_missing_or_unknown_command_names_the_real_ones(arguments):
     result = run(*arguments)
     assert result.exit_code == 2
     assert "replay" in result.stderr
+
+
+def test_the_store_commands_get_their_arguments(tmp_path):
+    store = ("--store", tmp_path / "store.db")
+    assert run("patterns", "add", "Run the tests first.", *store).exit_code == 0
+    assert "Run the tests first." in run("patterns", "list", *store).stdout
+    assert "nameless" in run("report", "nameless", *store).stderr

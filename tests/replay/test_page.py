@@ -101,3 +101,4 @@ def test_dropped_spans_are_the_dropped_lines(seed):
     dropped = "\n".join(text[start:end] for start, end in dropped_spans(text, short))
     expected = "\n".join(line for line, keep in zip(lines, keeps, strict=True) if not keep)
     assert dropped.split() == expected.split()
+    assert not any(text[end - 1] == " " for _, end in dropped_spans(text, short))

@@ -36,14 +36,15 @@ def test_updating_equals_laying_out_afresh(seed):
         prompt.update(messages)
         fresh = Prompt(Blocks([]))
         fresh.update(messages)
-        assert prompt.prefixes == fresh.prefixes
-        assert sorted(prompt.breakpoints()) == sorted(fresh.breakpoints())
+        (prefixes, marks), (fresh_prefixes, fresh_marks) = prompt.lay_out(), fresh.lay_out()
+        assert (prefixes, sorted(marks)) == (fresh_prefixes, fresh_marks)
+        assert prompt.tokens == prefixes[-1].tokens
 
 
 def test_parallel_results_are_one_step_and_a_marker_changes_no_text():
     results = [{"type": "tool_result", "tool_use_id": call, "content": "hello"} for call in "ab"]
     prompt = Prompt(Blocks([]))
     assert len(prompt.update([{"content": results}])) == 2
-    assert [(prefix.tokens, prefix.step) for prefix in prompt.prefixes] == [(0, 0), (5, 1), (10, 1)]
+    assert [(end.tokens, end.step) for end in prompt.lay_out()[0]] == [(0, 0), (5, 1), (10, 1)]
     assert prompt.update([{"content": [results[0], {**results[1], "cache_control": {}}]}]) == []
-    assert list(prompt.breakpoints()) == [2]
+    assert prompt.lay_out()[1] == [2]

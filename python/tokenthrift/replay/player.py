@@ -60,8 +60,10 @@ class Player:
                 trace.results.setdefault(block.call_id, []).append(Version(call, block))
             read = written = 0
             if arm.cached:
-                last = [len(prompt.prefixes) - 1] if request.get("cache_control") else []
-                read, written = cache.serve(prompt.prefixes, [*prompt.breakpoints(), *last])
+                prefixes, breakpoints = prompt.lay_out()
+                if request.get("cache_control"):
+                    breakpoints.append(len(prefixes) - 1)
+                read, written = cache.serve(prefixes, breakpoints)
             fresh = prompt.tokens - read - written
             trace.tokens.append(prompt.tokens)
             trace.bills.append(fresh + read * read_price + written * write_price)

@@ -1,9 +1,8 @@
 """A conversation's latest request as a provider sees it: a row of blocks, each with its tokens."""
 
 import json
-from collections.abc import Iterator
-from itertools import compress, count
-from operator import is_not
+from itertools import compress, count, filterfalse
+from operator import attrgetter, is_not
 from typing import Any, NamedTuple
 
 from tokenthrift._core import count_tokens
@@ -13,6 +12,7 @@ from tokenthrift.replay.logs.saved import Message
 FRAMING_TOKENS = 4  # a block's role and delimiters
 # A reply's tool calls are one step of a breakpoint's look-back, and so are their results.
 _GROUPED = ("tool_use", "tool_result")
+_tokens = attrgetter("tokens")
 _new_tuple = tuple.__new__  # half the cost of a named tuple's own constructor
 
 
@@ -64,40 +64,33 @@ class Prompt:
     """Does work only for the messages that are not the objects of the request before."""
 
     def __init__(self, blocks: Blocks) -> None:
-        self.prefixes = [Prefix(0, 0, 0, "")]
+        self.tokens = 0
         self.lost_thinking = False
         self._blocks = blocks
         self._messages: list[Message] = []
         self._contents: list[list[Block]] = []
-        self._starts = [1]  # of each message among the prefixes, and of the next to come
         self._marks: dict[int, list[int]] = {}  # by message, its blocks that are breakpoints
-
-    @property
-    def tokens(self) -> int:
-        return self.prefixes[-1].tokens
-
-    def breakpoints(self) -> Iterator[int]:
-        """Indices among the prefixes."""
-        return (self._starts[at] + block for at, marks in self._marks.items() for block in marks)
+        self._prefixes = [Prefix(0, 0, 0, "")]
+        self._starts = [1]  # of each message that is laid out, and of the next, among the prefixes
 
     def update(self, messages: list[Message]) -> list[Block]:
         """Moves on to the next request, and returns the results that are new or changed in it."""
-        known = first_change = len(self._messages)
+        known = len(self._messages)
         replaced = compress(count(), map(is_not, messages, self._messages))
-        self._contents += [[] for _ in range(known, len(messages))]
+        self._contents += [[]] * (len(messages) - known)
         self.lost_thinking = False
-        results = []
+        results: list[Block] = []
         for at in (*replaced, *range(known, len(messages))):
             self._note_marks(at, messages[at])
             old, new = self._contents[at], self._blocks.of(messages[at])
             if new != old:
-                self._contents[at], first_change = new, min(first_change, at)
-                if new[0].kind == "tool_result":
-                    before = set(old)
-                    results += [block for block in new if block not in before]
+                self._contents[at] = new
+                del self._starts[at + 1 :]
+                self.tokens += sum(map(_tokens, new)) - sum(map(_tokens, old))
                 self.lost_thinking |= len(new) < len(old)
+                if new[0].kind == "tool_result":
+                    results += filterfalse(set(old).__contains__, new)
         self._messages = messages
-        self._lay_out(first_change)
         return results
 
     def _note_marks(self, at: int, message: Message) -> None:
@@ -109,14 +102,16 @@ class Prompt:
         else:
             self._marks.pop(at, None)
 
-    def _lay_out(self, start: int) -> None:
-        prefixes, starts = self.prefixes, self._starts
-        del prefixes[starts[start] :], starts[start + 1 :]
+    def lay_out(self) -> tuple[list[Prefix], list[int]]:
+        """The prefixes, and the indices of those that end on a breakpoint."""
+        prefixes, starts = self._prefixes, self._starts
+        del prefixes[starts[-1] :]
         key, tokens, step, previous = prefixes[-1]
-        for content in self._contents[start:]:
+        for content in self._contents[len(starts) - 1 :]:
             for kind, _, text, size in content:
                 key, tokens = hash((key, kind, text)), tokens + size
                 step += kind != previous or kind not in _GROUPED
                 previous = kind
                 prefixes.append(_new_tuple(Prefix, (key, tokens, step, kind)))
             starts.append(len(prefixes))
+        return prefixes, [starts[at] + mark for at, marks in self._marks.items() for mark in marks]

@@ -14,7 +14,7 @@ from tokenthrift.replay.settings import RECORDED, Arm
 _SHOWN_CHARS = 400_000
 _LINE = re.compile(r"\S[^\n]*")
 # Digest's markers also stand inside a line, between the records that it kept.
-_INLINE_MARKER = re.compile(r"\[\d+ chars? omitted[a-z ]*\]")
+_INLINE_MARKER = re.compile(r"\[\d+ chars? omitted[^\]\n]{0,60}\]")
 
 
 class Span(NamedTuple):
@@ -84,11 +84,15 @@ def dropped_spans(text: str, shortened: str) -> Iterator[tuple[int, int]]:
     at, end = head, len(text) - tail
     for line in _LINE.findall(shortened, head, len(shortened) - tail):
         if (found := _find_line(text, line, at, end)) >= 0:
-            if text[at:found].strip():
-                yield at, found
+            yield from _gap(text, at, found)
             at = found + len(line)
-    if text[at:end].strip():
-        yield at, end
+    yield from _gap(text, at, end)
+
+
+def _gap(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    """The indentation at its end belongs to the kept line that follows."""
+    if (gap := text[start:end].rstrip(" \t")).strip():
+        yield start, start + len(gap)
 
 
 def _shared_start(one: str, other: str) -> int:
