@@ -73,7 +73,7 @@ pub(super) fn rewordings(steps: &[Step]) -> Evidence<'_> {
     let is_retry = |step: &Step, last: &Step| {
         // A batch gets the same brief answer for each item, and that is success.
         let is_batch = || {
-            let other_item = step.call.files != last.call.files;
+            let other_item = !step.call.names_same_files(&last.call);
             last.call.changes()
                 || last.call.only(Act::Nothing)
                 || (last.outcome.is_short && (other_item || step.call.shape == last.call.shape))
@@ -89,8 +89,8 @@ pub(super) fn rewordings(steps: &[Step]) -> Evidence<'_> {
 
 /// Whether two calls fill one template with different values.
 fn is_swap(a: &Step, b: &Step) -> bool {
-    let (a, b) = (&a.call, &b.call);
-    !a.is_shell || (a.words.len() == b.words.len() && a.words.shared(&b.words) < a.words.len())
+    let (ours, theirs) = (a.call.words(), b.call.words());
+    !a.call.is_shell || (ours.len() == theirs.len() && ours.shared(theirs) < ours.len())
 }
 
 /// The same error, whatever was tried, with nothing read in between.

@@ -1,5 +1,7 @@
 //! A tool call: its fingerprint, its words and what it does.
 
+use std::sync::OnceLock;
+
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::{Words, ends, head, quote, shell};
@@ -67,9 +69,9 @@ pub struct Call {
     pub(super) gist: u64,
     /// The same for calls that differ only in their numbers, as in paging.
     pub(super) shape: u64,
-    /// Of the names of the files that it mentions; 0 for none.
-    pub(super) files: u64,
-    pub(super) words: Words,
+    /// The start of its arguments. Their words are needed only where two results are the same.
+    said: Vec<u8>,
+    words: OnceLock<Words>,
     pub(super) label: String,
     /// The label without the data in it: no here-document, and no argument but a file's path.
     pub(super) outline: String,
@@ -112,8 +114,6 @@ impl Call {
                 }
             }
         }
-        call.words = Words::all(&said);
-        call.files = files(&said);
         (call.gist, call.is_shell) = (call.fingerprint, script.is_some());
         if let Some(script) = script {
             call.label = quote(&script);
@@ -123,6 +123,7 @@ impl Call {
             (call.label, call.outline) = (quote(&label), quote(&outline));
             call.add(named);
         }
+        call.said = said.clone();
         said.retain(|byte| !byte.is_ascii_digit());
         call.shape = xxh3_64_with_seed(&said, xxh3_64(name.as_bytes()));
         call
@@ -165,8 +166,16 @@ impl Call {
         self.does(Act::Edit) || self.does(Act::Change)
     }
 
+    pub(super) fn words(&self) -> &Words {
+        self.words.get_or_init(|| Words::all(&self.said))
+    }
+
+    pub(super) fn names_same_files(&self, other: &Self) -> bool {
+        files(&self.said) == files(&other.said)
+    }
+
     pub(super) fn resembles(&self, other: &Self) -> bool {
-        self.fingerprint == other.fingerprint || self.words.overlap(&other.words) > 0.3
+        self.fingerprint == other.fingerprint || self.words().overlap(other.words()) > 0.3
     }
 }
 

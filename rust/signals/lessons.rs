@@ -38,20 +38,29 @@ impl Trajectory {
     }
 }
 
+/// Only a script's first line is kept, and that says little unless it names a file to write.
+fn is_script(step: &Step) -> bool {
+    step.call.is_shell && step.call.label.contains('\n')
+}
+
 fn lesson(failures: usize, steps: &[Step]) -> Option<Lesson<'_>> {
     let (stuck, after) = steps.split_first()?;
     let is_same_job = |step: &Step| {
         let alike = [Act::Check, Act::Edit].map(|act| step.call.does(act) || !stuck.call.does(act));
         step.call.fingerprint == stuck.call.fingerprint
             || (alike == [true; 2]
+                && !is_script(step)
                 && step.call.only(Act::Read) == stuck.call.only(Act::Read)
-                && step.call.words.overlap(&stuck.call.words) >= 0.6)
+                && step.call.words().overlap(stuck.call.words()) >= 0.6)
     };
     let works = |step: &Step| !step.outcome.failed && is_same_job(step);
     let tried = &after[..=after.iter().take(REACH_STEPS).position(works)?];
     let (success, between) = tried.split_last()?;
     let acted = |step: &&Step| {
-        !step.outcome.failed && !step.is_diagnosis() && !step.call.only(Act::Nothing)
+        !step.outcome.failed
+            && !step.is_diagnosis()
+            && !step.call.only(Act::Nothing)
+            && (step.call.does(Act::Edit) || !is_script(step))
     };
     let mut remedies = Vec::from_iter(between.iter().filter(acted).map(|s| &s.call.outline[..]));
     if success.call.fingerprint != stuck.call.fingerprint {

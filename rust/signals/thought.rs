@@ -4,8 +4,8 @@ use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
 
+use super::ends;
 use super::outcome::phrases;
-use super::{Words, ends};
 use crate::text::Text;
 
 const END_CHARS: usize = 2048;
@@ -42,7 +42,6 @@ pub struct Thought {
     pub hedges: usize,
     /// It says that the work succeeds, and admits no trouble.
     pub claims_success: bool,
-    pub topic: Words,
 }
 
 impl Thought {
@@ -55,7 +54,6 @@ impl Thought {
         Self {
             hedges: mentions(&HEDGES, &utf8),
             claims_success: CLAIMS.find_iter(&utf8).any(is_plain) && !TROUBLE.is_match(&utf8),
-            topic: Words::of_topic(text, END_CHARS / 4),
         }
     }
 }

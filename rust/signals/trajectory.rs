@@ -10,6 +10,7 @@ use super::thought::Thought;
 use crate::text::Text;
 
 const TASK_END_CHARS: usize = 4096;
+const TOPIC_END_CHARS: usize = 512;
 /// Past this, the lines seen so far are forgotten, which only makes results look newer.
 const MAX_LINES_SEEN: usize = 50_000;
 
@@ -79,7 +80,7 @@ impl Trajectory {
             self.turn.replies.push(Reply { off_topic, ..Reply::default() });
         }
         for &text in texts.iter().filter(|text| !text.is_empty()).take(8) {
-            self.think(Thought::new(text));
+            self.think(text);
         }
         for (id, call) in calls {
             self.unanswered.entry(id).or_default().push(call);
@@ -146,23 +147,27 @@ impl Trajectory {
         }
     }
 
-    fn think(&mut self, thought: Thought) {
-        let turn = &mut self.turn;
+    fn think(&mut self, text: Text<'_>) {
+        let (turn, thought) = (&mut self.turn, Thought::new(text));
         let Some(reply) = turn.replies.last_mut() else { return };
         reply.hedges += thought.hedges;
         if thought.claims_success {
             reply.contradicts = turn.failing_check;
         }
-        if thought.topic.iter().any(|word| self.task.contains(&word)) {
+        if self.task.is_empty() {
+            return;
+        }
+        let topic = Words::of_topic(text, TOPIC_END_CHARS);
+        if topic.iter().any(|word| self.task.contains(&word)) {
             (reply.off_topic, turn.was_on_topic) = (0, true);
         } else if turn.was_on_topic
-            && thought.topic.len() >= 4
+            && topic.len() >= 4
             // A batch repeats one sentence, which is one thought however often it is said.
-            && thought.topic.overlap(&turn.last_topic) < 0.6
+            && topic.overlap(&turn.last_topic) < 0.6
         {
             reply.off_topic += 1;
         }
-        turn.last_topic = thought.topic;
+        turn.last_topic = topic;
     }
 }
 

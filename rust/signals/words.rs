@@ -1,7 +1,5 @@
 //! Sets of words, for telling how alike two texts are.
 
-use std::cmp::Ordering;
-
 use crate::text::Text;
 
 /// The distinct words of a text, hashed, whatever their case.
@@ -66,14 +64,7 @@ impl Words {
     }
 
     pub fn shared(&self, other: &Self) -> usize {
-        let (mut left, mut right, mut shared) = (0, 0, 0);
-        while let (Some(a), Some(b)) = (self.0.get(left), other.0.get(right)) {
-            let order = a.cmp(b);
-            left += usize::from(order != Ordering::Greater);
-            right += usize::from(order != Ordering::Less);
-            shared += usize::from(order == Ordering::Equal);
-        }
-        shared
+        self.iter().filter(|word| other.0.binary_search(word).is_ok()).count()
     }
 
     /// The share of the smaller set that is also in the larger.

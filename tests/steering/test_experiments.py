@@ -3,6 +3,7 @@ import hashlib
 import random
 
 import pytest
+from langchain.agents.middleware import wrap_model_call
 from langchain_core.messages import HumanMessage
 from langgraph.errors import GraphRecursionError
 
@@ -90,6 +91,18 @@ def test_a_resumed_run_is_one_run_with_all_its_steps(rb):
     messages = played(healthy(4), rb.ab_middleware(**options)).messages
     Stage(healthy(6), [rb.ab_middleware(**options)]).agent.invoke({"messages": messages[:5]})
     assert [run["steps"] for run in rb.api.runs("x")] == [7]
+
+
+def test_a_retried_first_call_is_one_run_and_two_equal_tasks_are_two(rb):
+    @wrap_model_call
+    def twice(request, handler):
+        handler(request)
+        return handler(request)
+
+    handle = rb.ab_middleware(experiment_id="x")
+    for _ in range(2):
+        played(healthy(1), twice, handle)
+    assert [run["steps"] for run in rb.api.runs("x")] == [4, 4]
 
 
 def test_a_summary_in_mid_run_loses_no_tokens(rb):

@@ -195,6 +195,12 @@ def test_embeddings_replace_the_lexical_match(file):
     assert "Install the parser." not in advice(ReasonBlocksAPI(store=file))
 
 
+def test_min_similarity_sets_how_close_a_lesson_must_be(api, file):
+    api.add_pattern("Install it.", tier="e1", situation=MISSING_YAML.replace("yaml", "toml"))
+    assert "Install it." not in advice(api)
+    assert "Install it." in advice(ReasonBlocksAPI(store=file, min_similarity=0.7))
+
+
 @pytest.mark.parametrize(
     ("replies", "guidance"),
     [(["Install it. token=abc"], "Install it. token=[redacted]"), ([], "pip install pyyaml")],
@@ -209,7 +215,9 @@ def test_a_deletion_takes_effect_at_once_and_leaves_no_trace(api, file):
     for customer in ("acme", "acme2"):
         advice(api, OVERCOMES, customer_id=customer)
         assert "pyyaml" in advice(api, customer_id=customer)
-    assert api.delete_customer("acme") == 1
+    ReasonBlocks(store=file).middleware(customer_id="acme").mark_failure()
+    assert api.delete_customer("acme") == 2
+    assert api.runs() == []
     assert "pyyaml" not in advice(api, customer_id="acme")
     [left] = api.patterns(everyone=True)
     assert api.delete_pattern(left.id)

@@ -55,7 +55,7 @@ class ReasonBlocksAPI:
         *,
         store: Location = None,
         embeddings: "Embeddings | None" = None,
-        min_similarity: float = 0.8,
+        min_similarity: float | None = None,
         distillation_model: "BaseChatModel | None" = None,
     ) -> None:
         for name, given, method, accepts in (
@@ -67,12 +67,10 @@ class ReasonBlocksAPI:
         place = resolved(store)
         shared = _shared(place) if isinstance(place, Path | str) else SharedStore(Storage(place))
         self._shared, self.background = shared, shared.background
-        self.library = Library(
-            shared,
-            Lexical() if embeddings is None else Embedded(embeddings),
-            checks.number("min_similarity", min_similarity, most=1),
-            distillation_model,
-        )
+        matcher = Lexical() if embeddings is None else Embedded(embeddings)
+        if min_similarity is not None:
+            matcher.threshold = checks.number("min_similarity", min_similarity, most=1)
+        self.library = Library(shared, matcher, distillation_model)
 
     @property
     def stats(self) -> StoreStats:
@@ -124,14 +122,8 @@ class ReasonBlocksAPI:
         where = scope(checks.text("customer_id", customer_id))
         patterns = self._records("patterns", where)
         runs = [run for run in self._records("runs") if run.namespace[-1] == where]
-
-        def delete(store: Any) -> None:
-            shelves.delete(store, patterns)
-            for record in runs + records(store, "stamps", where):
-                store.delete(record.namespace, record.key)
-
         if patterns or runs:
-            self._change(delete)
+            self._change(lambda store: shelves.delete(store, patterns + runs))
         return len(patterns) + len(runs)
 
     def runs(self, experiment_id: str = "") -> list[dict[str, Any]]:

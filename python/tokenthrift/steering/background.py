@@ -11,7 +11,7 @@ from threading import RLock, Thread, current_thread, main_thread
 from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 from tokenthrift.stats import Stats
-from tokenthrift.steering.storage import Storage, StoreBusyError, StoreError
+from tokenthrift.steering.storage import MAX_BATCH, Storage, StoreBusyError, StoreError
 
 if TYPE_CHECKING:
     from langgraph.store.base import BaseStore, PutOp
@@ -22,7 +22,6 @@ Answer = TypeVar("Answer")
 Write: TypeAlias = "PutOp | Callable[[BaseStore], object]"
 
 MAX_QUEUED_WRITES = 10_000
-MAX_BATCH = 500
 RETRY_PAUSES = (0.2, 1.0)
 REST_SECONDS = 30
 

@@ -77,9 +77,6 @@ class Ledger:
         self._runs: dict[str, Run] = {}
         self._lock = RLock()
 
-    def __contains__(self, key: str) -> bool:
-        return key in self._runs
-
     def is_decided(self) -> bool:
         """Whether the latest run has an outcome."""
         with self._lock:
@@ -90,7 +87,7 @@ class Ledger:
         with self._lock:
             run = self._runs.pop(key, None)
             if run is None:
-                run = Run(key or uuid4().hex, name)
+                run = Run(key, name)
                 for usage in earlier:
                     run.totals.add(usage, prices)
             self._runs[run.key] = run
@@ -103,7 +100,7 @@ class Ledger:
         with self._lock:
             runs = [run for run in self._runs.values() if run_id in (None, run.key, run.name)]
             if not runs:  # it ended before its first model call, and still counts
-                return [self.run("", run_id or default_name, (), Prices())]
+                return [self.run(uuid4().hex, run_id or default_name, (), Prices())]
         undecided = [run for run in runs if run.outcome == "unknown"]
         if run_id is None and len(undecided) > 1 and not all_are_one:
             raise ValueError(f"{len(undecided)} runs have no outcome; say which with run_id=")

@@ -43,12 +43,11 @@ class Library:
         self,
         shared: SharedStore,
         matcher: Lexical | Embedded,
-        min_similarity: float,
         model: "BaseChatModel | None",
     ) -> None:
         self._background, self._shelves = shared.background, shared.shelves
         self._standing = shared.standing
-        self._matcher, self._min_similarity, self._model = matcher, min_similarity, model
+        self._matcher, self._model = matcher, model
         self._warmed: set[str | None] = set()
 
     def is_ready(self, customer: str | None) -> bool:
@@ -83,7 +82,7 @@ class Library:
     def lesson(self, customer: str | None, query: str) -> Pattern | None:
         def search(store: "BaseStore") -> list[Pattern]:
             shelf = self._shelves.load(store, scope(customer), "e1")
-            return self._ranked(query, shelf, self._min_similarity)
+            return self._ranked(query, shelf, self._matcher.threshold)
 
         found = self._background.read(search, self._matcher.deadline)
         return found[0] if found else None

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from types import TracebackType
 from typing import Any, NamedTuple, Self
+from uuid import uuid4
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
@@ -36,6 +37,7 @@ from tokenthrift.steering.ledger import Ledger, Run
 from tokenthrift.steering.policy import hint_for, needs_of
 from tokenthrift.steering.progress import Progress
 from tokenthrift.steering.routing import routed_models
+from tokenthrift.steering.storage import label
 from tokenthrift.steering.weights import weights_for
 
 MAX_LESSONS = 3
@@ -128,8 +130,7 @@ class ReasonBlocksMiddleware(RequestMiddleware):
             self.stats.add(routed_calls=1)
         model = _name_of(request.model)
         prices = describe_model(model, self._config.ts_prices).prices
-        name = "" if progress.run_key in self._ledger else self._run_name()
-        run = self._ledger.run(progress.run_key, name, progress.usages, prices)
+        run = self._run_of(progress, prices)
         run.models.add(model)
         run.is_saved = False
         if steers and self._config.enable_distillation:
@@ -149,9 +150,12 @@ class ReasonBlocksMiddleware(RequestMiddleware):
             self.api.library.warm(self._config.customer_id)
         return hint
 
-    def _run_name(self) -> str:
+    def _run_of(self, progress: Progress, prices: Prices) -> Run:
         given = get_config().get("configurable", {})
-        return str(given.get("run_id") or self.run_id or given.get("thread_id") or "")
+        name = given.get("run_id") or self.run_id or given.get("thread_id") or ""
+        # LangGraph's name for the first call is unique, and the same if that call is retried.
+        key = progress.run_key or label(given.get("checkpoint_ns") or uuid4().hex)
+        return self._ledger.run(key, str(name), progress.usages, prices)
 
     def observe(self, decision: Decision, reply: AIMessage) -> None:
         run, prices, hint, state, scores = decision.notes
@@ -174,7 +178,8 @@ class ReasonBlocksMiddleware(RequestMiddleware):
 
     def _conclude(self, outcome: str, reason: str, run_id: str | None) -> None:
         ledger = self._ledger
-        for run in ledger.find(run_id, all_are_one=self._serves_one_run, default_name=self.run_id):
+        to_all = self._serves_one_run or outcome == "unknown"
+        for run in ledger.find(run_id, all_are_one=to_all, default_name=self.run_id):
             if outcome != "unknown":
                 run.outcome, run.reason, run.is_saved = outcome, reason, False
             ledger.save(run)

@@ -15,17 +15,17 @@ _SECRETS = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
         r"()-----BEGIN .*",
-        r"(://)[^\s/]*:[^\s]*@",
+        r"(://)[^\s/:]*:\S{0,200}@",
         r"(://[^\s/:]*:)(?!\d+\b)[^\s/]+$",
         r"(cookie: ?)[^\"']+",
-        rf"""({_NAME}s?(?:[_-]\w+)?\\?["']? ?[=:] ?\\?){_VALUE}""",
-        rf"(--[\w-]*(?:password|passphrase|secret|token|key) |\bbearer |identified by ){_VALUE}",
+        rf"""({_NAME}s?(?:[_-]\w{{1,40}})?\\?["']? ?[=:] ?\\?){_VALUE}""",
+        rf"((?<![\w-])--[\w-]*(?:password|passphrase|secret|token|key) |\bbearer |identified by ){_VALUE}",
         rf"""(\bpassword (?:is |(?=["']))|(?:_key|_token|password|secret) (?=\S*\d)){_VALUE}""",
         r"""((?<!\S)(?:-u|--user) ?["']?)[^\s:]+:\S+""",
-        rf"(\b(?:mysql\w*|mariadb|mongo\w*|sshpass|login|redis-cli)\b[^;|&]*? -[pa] ?){_VALUE}",
+        rf"(\b(?:mysql\w*|mariadb|mongo\w*|sshpass|login|redis-cli)\b[^;|&]{{0,200}}? -[pa] ?){_VALUE}",
         r"()\b(?:[sr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|hf_|rb_live_|eyJ)[\w.#-]{8,}",
         r"()\b(?:AKIA|ASIA|AIza)[\w-]{12,}",
-        r"()[\w.+-]+@[a-z][\w-]*\.[\w.-]+",
+        r"()(?<![\w.+-])[\w.+-]+@[a-z][\w-]*\.[\w.-]+",
         r"()\b\d(?:[ -]?\d){8,}\b",
     )
 ]

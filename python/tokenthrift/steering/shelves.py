@@ -4,17 +4,16 @@ A shelf is one tier of one scope. Its patterns are spread over shards, and each 
 its shard's stamp. A reader fetches the stamps, and then only the shards that have changed.
 """
 
-from collections.abc import Iterable
 from threading import Lock
 from typing import TYPE_CHECKING, NamedTuple
 from uuid import uuid4
 
 from tokenthrift._core import Topic
 from tokenthrift.steering.patterns import Pattern
-from tokenthrift.steering.storage import FORMAT, ROOT, is_readable, records
+from tokenthrift.steering.storage import FORMAT, MAX_BATCH, ROOT, is_readable, records
 
 if TYPE_CHECKING:
-    from langgraph.store.base import BaseStore, SearchItem
+    from langgraph.store.base import BaseStore, PutOp, SearchItem
 
 MAX_SHELVES = 256
 MAX_PATTERNS_HELD = 100_000
@@ -65,20 +64,25 @@ def from_record(record: "SearchItem") -> Pattern:
 
 
 def save(store: "BaseStore", scope: str, pattern: Pattern) -> None:
+    from langgraph.store.base import PutOp
+
     namespace = (ROOT, "patterns", scope, pattern.tier, pattern.id[:2])
-    _write(store, namespace, pattern.id, {"v": FORMAT, **pattern._asdict()})
+    value = {"v": FORMAT, **pattern._asdict()}
+    store.batch([PutOp(namespace, pattern.id, value, index=False), _new_stamp(namespace)])
 
 
-def delete(store: "BaseStore", patterns: "Iterable[SearchItem]") -> None:
-    for record in patterns:
-        _write(store, record.namespace, record.key, None)
+def delete(store: "BaseStore", found: "list[SearchItem]") -> None:
+    """Deletes records of any kind."""
+    from langgraph.store.base import PutOp
+
+    for start in range(0, len(found), MAX_BATCH):
+        batch = [PutOp(one.namespace, one.key, None) for one in found[start : start + MAX_BATCH]]
+        shards = {one.namespace for one in batch if one.namespace[1] == "patterns"}
+        store.batch([*batch, *map(_new_stamp, sorted(shards))])
 
 
-def _write(
-    store: "BaseStore", namespace: tuple[str, ...], key: str, value: dict[str, object] | None
-) -> None:
+def _new_stamp(namespace: tuple[str, ...]) -> "PutOp":
     from langgraph.store.base import PutOp
 
     *shelf, shard = namespace[2:]
-    stamp = PutOp((ROOT, "stamps", *shelf), shard, {"v": FORMAT, "stamp": uuid4().hex}, index=False)
-    store.batch([PutOp(namespace, key, value, index=False), stamp])
+    return PutOp((ROOT, "stamps", *shelf), shard, {"v": FORMAT, "stamp": uuid4().hex}, index=False)

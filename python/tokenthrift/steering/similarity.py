@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 class Lexical:
     """The share of a situation's words that the query has too."""
 
+    threshold = 0.9
     deadline = 0.5  # seconds that a step may wait for a search
 
     def prepare(self, shelf: list[Shelved]) -> None:
@@ -25,6 +26,7 @@ class Lexical:
 class Embedded:
     """The cosine of their embeddings. Vectors stay in memory, so a change of model is safe."""
 
+    threshold = 0.8
     deadline = 2.0
 
     def __init__(self, embeddings: "Embeddings") -> None:

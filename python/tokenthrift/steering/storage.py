@@ -22,6 +22,7 @@ Location: TypeAlias = "BaseStore | str | os.PathLike[str] | None"
 
 ROOT = "tokenthrift"
 FORMAT = 1
+MAX_BATCH = 500
 WAIT_SECONDS = 3
 _SETUP_LOCK = int.from_bytes(b"tokenthr")
 
