@@ -9,6 +9,7 @@ REDACTED = "[redacted]"
 _NAME = (
     r"(?:pass(?:w(?:or)?d|phrase)?|pwd|secret|token|credential|cookie|authorization|[_-]key|apikey)"
 )
+_CLIENT = r"(?:mysql\w*|mariadb|mongo\w*|sshpass|login|redis-cli)"
 _VALUE = r"""(?:"[^"]*"?|'[^']*'?|(?:bearer |basic |token )?[^\s"']+)"""
 # In each, the first group stays and the rest goes. A cut may have taken a closing quote.
 _SECRETS = [
@@ -19,10 +20,11 @@ _SECRETS = [
         r"(://[^\s/:]*:)(?!\d+\b)[^\s/]+$",
         r"(cookie: ?)[^\"']+",
         rf"""({_NAME}s?(?:[_-]\w{{1,40}})?\\?["']? ?[=:] ?\\?){_VALUE}""",
-        rf"((?<![\w-])--[\w-]*(?:password|passphrase|secret|token|key) |\bbearer |identified by ){_VALUE}",
+        rf"((?<![\w-])--[\w-]*(?:password|passphrase|secret|token|key) ){_VALUE}",
+        rf"(\bbearer |identified by ){_VALUE}",
         rf"""(\bpassword (?:is |(?=["']))|(?:_key|_token|password|secret) (?=\S*\d)){_VALUE}""",
         r"""((?<!\S)(?:-u|--user) ?["']?)[^\s:]+:\S+""",
-        rf"(\b(?:mysql\w*|mariadb|mongo\w*|sshpass|login|redis-cli)\b[^;|&]{{0,200}}? -[pa] ?){_VALUE}",
+        rf"(\b{_CLIENT}\b[^;|&]{{0,200}}? -[pa] ?){_VALUE}",
         r"()\b(?:[sr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|hf_|rb_live_|eyJ)[\w.#-]{8,}",
         r"()\b(?:AKIA|ASIA|AIza)[\w-]{12,}",
         r"()(?<![\w.+-])[\w.+-]+@[a-z][\w-]*\.[\w.-]+",
