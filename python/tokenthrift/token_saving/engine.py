@@ -49,7 +49,8 @@ class Engine:
         self.options = settings = checked_options(options)
         self.stats = TokenSavingStats()
         self._memo = TranscriptMemo(Conversation)
-        settings.recall_tool, self._footer = recall or (None, None)
+        settings.recall_tool = recall[0] if recall else None
+        self._footer = recall[1] if recall else None
 
         classifier = settings.perplexity_classifier
         settings.has_tiers = settings.enable_perplexity_compression and classifier is not None
