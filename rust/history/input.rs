@@ -53,7 +53,7 @@ pub const ALL_EDITS: u64 = 0;
 /// What a reply remembers of its request. Messages are named by a hash of their content.
 #[derive(Clone, Copy, Default)]
 pub struct Record {
-    /// The tools, the system prompt and the first message.
+    /// The tools, the system prompt, the first message and the first reply.
     pub head: u64,
     /// Every message, as it was sent.
     pub prefix: u64,

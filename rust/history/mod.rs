@@ -113,7 +113,9 @@ impl<S: Source> History<S> {
             self.add(message);
         }
         let call = match self.open {
-            Some(call) if call.record.head != self.opening(head) => return Err(Halt::Stale),
+            Some(call) if call.record.head != self.opening(head, self.now.calls) => {
+                return Err(Halt::Stale);
+            }
             Some(call) => call,
             None => self.decide(head, None)?,
         };
@@ -153,16 +155,25 @@ impl<S: Source> History<S> {
         self.items.push(item);
     }
 
-    /// A summariser replaces the first message, so that counts as part of the head.
-    fn opening(&self, head: Head) -> u64 {
-        let first = self.items.iter().find(|item| !matches!(item.role, Role::System | Role::Hint));
-        mix(head.hash, first.map_or(0, |item| item.key))
+    /// The head as a call saw it that had `replies` before it. It takes in the first message and the
+    /// first reply, since a summariser or a trimmer removes one of them.
+    fn opening(&self, head: Head, replies: usize) -> u64 {
+        let key = |test: fn(Role) -> bool| {
+            self.items.iter().find(|it| test(it.role)).map_or(0, |it| it.key)
+        };
+        let first = mix(head.hash, key(|role| !matches!(role, Role::System | Role::Hint)));
+        if replies == 0 { first } else { mix(first, key(|role| role == Role::Reply)) }
     }
 
     /// Makes the edits of one call: those that its record names, or else those that pay.
     fn decide(&mut self, head: Head, recorded: Option<Record>) -> Result<Call, Halt> {
-        let opening = recorded.map_or_else(|| self.opening(head), |record| record.head);
-        let cold = self.last_head.is_some_and(|last| last != opening);
+        // With the start of the request changed, no cache or thinking is left to lose.
+        let cold = match recorded {
+            Some(record) => record.edits == Some(ALL_EDITS) && self.terms.batches(),
+            None => {
+                self.last_head.is_some_and(|last| last != self.opening(head, self.now.calls - 1))
+            }
+        };
         let frozen = self.terms.cache == Cache::Remote;
         let due = if frozen {
             Vec::new()
@@ -172,7 +183,6 @@ impl<S: Source> History<S> {
         let advice = self.planner.advise(&self.items, &due, &self.chain, self.now, head.tokens);
         let edits = match recorded {
             Some(record) => record.edits,
-            None if frozen => None,
             None if cold || !self.terms.batches() => Some(ALL_EDITS),
             None => advice.start.map(|start| self.items[start].key),
         };
@@ -203,7 +213,8 @@ impl<S: Source> History<S> {
         let held = if places_all && changed.is_none() { self.look_ahead(head) } else { None };
         let prefix = self.items.last().map_or(0, |last| last.prefix);
         let after = self.chain.last_sent(self.terms.thinking).map(|index| self.items[index].key);
-        let record = Record { head: opening, prefix, after, edits, recovered: false };
+        let head = self.opening(head, self.now.calls);
+        let record = Record { head, prefix, after, edits, recovered: false };
         Ok(Call { record, breakpoint: held.or(breakpoint), holds_back: held.is_some() })
     }
 

@@ -13,8 +13,13 @@ const HORIZON_SLOPE: f64 = 0.3;
 /// be this much above the bill with no compression.
 const OVERSPEND: f64 = 0.04;
 const SHORTEST_RUN: usize = 12;
+/// The wider margin for a batch that gives up thinking, and so is rare and large, or that should
+/// save `WORTH_THE_RISK` of the bill so far. A run of large results could not afford one otherwise.
+const WIDE_OVERSPEND: f64 = 0.08;
+const WORTH_THE_RISK: f64 = 0.12;
 /// A batch goes once the newest text that it rewrites costs less than this many calls' savings.
 const PATIENCE: f64 = 5.0;
+const CALLS_BETWEEN_BATCHES: usize = 3;
 /// Giving up thinking costs its tokens and this much more, and is not done again for some calls.
 const RESET_COST: f64 = 600.0;
 const CALLS_BETWEEN_RESETS: usize = 16;
@@ -45,6 +50,7 @@ pub struct Planner {
     bare_bill: f64,
     bare_tokens: f64,
     waste: f64,
+    last_batch: Option<usize>,
     last_reset: Option<usize>,
     /// `sums[i]` is the tokens before item `i`. Kept only to spare the allocation.
     sums: Vec<f64>,
@@ -63,6 +69,7 @@ impl Planner {
             bare_bill: 0.0,
             bare_tokens: 0.0,
             waste: 0.0,
+            last_batch: None,
             last_reset: None,
             sums: Vec::new(),
         }
@@ -112,7 +119,6 @@ impl Planner {
             + self.cost(self.bare_tokens, bare)
             + self.cost(0.0, head)
             + read * (head * now.calls as f64 + sure_calls * (head + bare));
-        let slack = self.bare_bill - self.bill + OVERSPEND * bare_by_then;
         let all_saved: f64 = due.iter().map(|due| due.tokens_saved).sum();
         let may_reset = (self.terms.cache != Cache::None
             || self.waste + all_saved >= WASTE_BEFORE_RESET)
@@ -121,7 +127,9 @@ impl Planner {
         // What follows the last due edit is rewritten however few edits there are, so a batch waits
         // for a call at which that is small beside what waiting costs.
         let undue = sums[self.cached] - sums[self.cached.min(due[due.len() - 1].index + 1)];
-        let is_ripe = |saved: f64| read * saved * PATIENCE >= (write - read) * undue;
+        let has_rested = self.terms.cache == Cache::None
+            || self.last_batch.is_none_or(|last| now.calls - last >= CALLS_BETWEEN_BATCHES);
+        let is_ripe = |saved: f64| has_rested && read * saved * PATIENCE >= (write - read) * undue;
 
         // Each due edit is tried as the start, from the newest back: an old, small one may cost
         // more than it is worth, and is then left for a later batch or for good.
@@ -151,7 +159,10 @@ impl Planner {
                 wished = (gain(markable), markable.checked_sub(1));
             }
             let repaid = sure_calls * read * (saved + bare - total);
-            let is_safe = extra_cost(readable) - repaid <= slack || write <= read;
+            let is_large = lost > 0.0 || gain(readable) > WORTH_THE_RISK * bare_by_then;
+            let margin = bare_by_then * if is_large { WIDE_OVERSPEND } else { OVERSPEND };
+            let is_safe = write <= read
+                || self.bill + extra_cost(readable) - repaid <= self.bare_bill + margin;
             if gain(readable) > best.0 && is_safe && is_ripe(saved) && (lost == 0.0 || may_reset) {
                 let advice = Advice { start: Some(due.index), anchor: readable.checked_sub(1) };
                 best = (gain(readable), advice);
@@ -196,6 +207,7 @@ impl Planner {
         }
         let mut kept = self.cached;
         if let Some(first) = changed {
+            self.last_batch = Some(now.calls).filter(|&calls| calls > 0);
             let readable = items[..first].iter().rposition(|item| self.is_readable(item, now));
             kept = kept.min(readable.map_or(0, |last| last + 1));
             items[first..].iter_mut().for_each(|item| item.cached_at = None);

@@ -19,7 +19,8 @@ def page(number, chars=6000):
     lines = [f"page {number}"]
     while sum(map(len, lines)) + len(lines) < chars:
         words = " ".join(rng.choices(_WORDS, k=8))
-        lines.append(f"{'    ' * rng.randrange(3)}{words} item_{rng.randrange(10**6)}")
+        name = f" item_{rng.randrange(10**6)}" if len(lines) % 10 == 0 else ""
+        lines.append("    " * rng.randrange(3) + words + name)
     return "\n".join(lines)[:chars]
 
 

@@ -1,7 +1,7 @@
-"""Simulated OpenAI and Gemini APIs, whose caches read the longest prefix seen before."""
+"""Simulated OpenAI and Gemini APIs, whose caches read what a request shares with the last."""
 
 import json
-from os.path import commonprefix
+from bisect import bisect_left
 
 
 class PrefixCached:
@@ -15,9 +15,7 @@ class PrefixCached:
         items = body.get("messages") or body.get("input") or body["contents"]
         prompt = json.dumps(items)[:-1]
         tokens = len(prompt) // 4
-        cached = max(
-            (len(commonprefix([old, prompt])) // 4 for old in self.prompts[-3:]), default=0
-        )
+        cached = _shared(self.prompts[-1], prompt) // 4 if self.prompts else 0
         self.bill += tokens - 0.9 * cached
         step = len(self.bodies)
         self.bodies.append(body)
@@ -29,6 +27,10 @@ class PrefixCached:
     def rewrites(self):
         prompts = self.prompts
         return [n for n in range(1, len(prompts)) if not prompts[n].startswith(prompts[n - 1])]
+
+
+def _shared(old, new):
+    return bisect_left(range(len(old)), True, key=lambda at: not new.startswith(old[: at + 1]))
 
 
 def _chat(step, args, tokens, cached):

@@ -43,7 +43,7 @@ def test_a_batch_leaves_out_exactly_the_thinking_that_it_invalidates(serve, cach
 
 @pytest.mark.parametrize("output_version", ["v0", "v1"])
 async def test_it_holds_when_replies_are_streamed(serve, output_version):
-    claude = serve(Claude(20, checks=True))
+    claude = serve(Claude(14, checks=True, sizes=(20_000,)))
     model = claude.chat(output_version=output_version)
     agent = create_agent(model, [read], middleware=[TokenSavingMiddleware(), Caching()])
     async for _ in agent.astream(TASK, stream_mode="messages"):
@@ -160,7 +160,7 @@ with SqliteSaver.from_conn_string(path) as saver:
 
 @pytest.mark.parametrize("strategy", ["head_tail", "digest"])
 def test_a_fork_in_a_new_process_sends_the_same_bytes(serve, tmp_path, pytestconfig, strategy):
-    claude, path = serve(Claude(24, checks=True)), str(tmp_path / "threads.sqlite")
+    claude, path = serve(Claude(24, checks=True, sizes=(20_000, 700))), str(tmp_path / "threads.sqlite")
     config = {"configurable": {"thread_id": "1"}}
     with SqliteSaver.from_conn_string(path) as saver:
         agent = thread_agent(claude, saver, strategy)

@@ -69,8 +69,10 @@ def marker_lifetime(
     call: Call, earlier: Sequence[str], later: Sequence[str], reported: str | None
 ) -> str | None:
     """A lifetime that keeps all 1h markers before all 5m ones; None if no choice is sure to."""
+    if call.own_ttl:  # caching middleware after us overwrites our other markers with its own
+        return reported or call.own_ttl
     earlier = (*call.head_markers, *earlier)
-    if call.last_marker and not (call.own_ttl and reported == "1h"):
+    if call.last_marker:
         later = (*later, call.last_marker)
     elif reported:  # it tells of the marker that is added after us
         later = (*later, reported)
