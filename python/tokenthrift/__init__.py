@@ -8,19 +8,81 @@ from typing import TYPE_CHECKING
 from tokenthrift._lazy import lazy_exports
 
 if TYPE_CHECKING:
+    from tokenthrift.client import ReasonBlocks
+    from tokenthrift.config import ReasonBlocksConfig, build_middleware
+    from tokenthrift.fsm import DifficultyFSM, FSMState
     from tokenthrift.hints import Hint, hints_given
     from tokenthrift.models import Prices
-    from tokenthrift.monitors import GeneralMonitorMiddleware
-    from tokenthrift.token_saving import *  # noqa: F403
+    from tokenthrift.monitors import GeneralMonitorMiddleware, GeneralMonitorStats
+    from tokenthrift.state import TraceStateManager
+    from tokenthrift.steering import (
+        ExperimentReport,
+        Pattern,
+        ReasonBlocksAPI,
+        ReasonBlocksMiddleware,
+        StoreError,
+        assign_arm,
+    )
+    from tokenthrift.token_saving import (
+        Compressor,
+        TokenSavingMiddleware,
+        TokenSavingStats,
+        WordClassifier,
+        apply_keep_mask,
+        build_steps_from_messages,
+        compress_text_perplexity,
+        compress_tool_output,
+        make_anthropic_classifier,
+        make_heuristic_classifier,
+        word_spans,
+    )
 else:
     __getattr__ = lazy_exports(
         __name__,
         {
+            ".client": "ReasonBlocks",
+            ".config": "ReasonBlocksConfig build_middleware",
+            ".fsm": "DifficultyFSM FSMState",
             ".hints": "Hint hints_given",
             ".models": "Prices",
-            ".monitors": "GeneralMonitorMiddleware",
+            ".monitors": "GeneralMonitorMiddleware GeneralMonitorStats",
+            ".state": "TraceStateManager",
+            ".steering": "ExperimentReport Pattern ReasonBlocksAPI ReasonBlocksMiddleware "
+            "StoreError assign_arm",
             ".token_saving": "Compressor TokenSavingMiddleware TokenSavingStats WordClassifier "
-            "apply_keep_mask build_steps_from_messages compress_text_perplexity "
-            "compress_tool_output make_anthropic_classifier make_heuristic_classifier word_spans",
+            "apply_keep_mask build_steps_from_messages compress_text_perplexity"
+            " compress_tool_output make_anthropic_classifier "
+            "make_heuristic_classifier word_spans",
         },
     )
+
+__all__ = [
+    "Compressor",
+    "DifficultyFSM",
+    "ExperimentReport",
+    "FSMState",
+    "GeneralMonitorMiddleware",
+    "GeneralMonitorStats",
+    "Hint",
+    "Pattern",
+    "Prices",
+    "ReasonBlocks",
+    "ReasonBlocksAPI",
+    "ReasonBlocksConfig",
+    "ReasonBlocksMiddleware",
+    "StoreError",
+    "TokenSavingMiddleware",
+    "TokenSavingStats",
+    "TraceStateManager",
+    "WordClassifier",
+    "apply_keep_mask",
+    "assign_arm",
+    "build_middleware",
+    "build_steps_from_messages",
+    "compress_text_perplexity",
+    "compress_tool_output",
+    "hints_given",
+    "make_anthropic_classifier",
+    "make_heuristic_classifier",
+    "word_spans",
+]

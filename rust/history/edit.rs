@@ -44,13 +44,9 @@ pub struct Editor<S> {
 }
 
 impl<S: Source> Editor<S> {
-    pub fn new(options: Options, batches: bool) -> Self {
+    pub fn new(options: Options) -> Self {
         let digester = match options.strategy {
-            Strategy::Digest { strength } => {
-                let mut digester = Digester::new(strength);
-                digester.set_batched(batches);
-                Some(digester)
-            }
+            Strategy::Digest { strength } => Some(Digester::new(strength)),
             _ => None,
         };
         Self {
@@ -62,6 +58,12 @@ impl<S: Source> Editor<S> {
             grades: FxHashMap::default(),
             outbox: BTreeMap::new(),
             saved: Saved::default(),
+        }
+    }
+
+    pub fn set_batched(&mut self, batched: bool) {
+        if let Some(digester) = &mut self.digester {
+            digester.set_batched(batched);
         }
     }
 

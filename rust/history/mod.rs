@@ -73,7 +73,7 @@ impl<S: Source> History<S> {
             items: Vec::new(),
             pending: Vec::new(),
             now: Now::default(),
-            editor: Editor::new(options, terms.batches()),
+            editor: Editor::new(options),
             planner: Planner::new(terms),
             chain: Chain::default(),
             last_head: None,
@@ -167,9 +167,12 @@ impl<S: Source> History<S> {
 
     /// Makes the edits of one call: those that its record names, or else those that pay.
     fn decide(&mut self, head: Head, recorded: Option<Record>) -> Result<Call, Halt> {
+        let batches = self.terms.cache != Cache::None
+            || self.terms.loses_thinking() && self.chain.has_begun();
+        self.editor.set_batched(batches);
         // With the start of the request changed, no cache or thinking is left to lose.
         let cold = match recorded {
-            Some(record) => record.edits == Some(ALL_EDITS) && self.terms.batches(),
+            Some(record) => record.edits == Some(ALL_EDITS) && batches,
             None => {
                 self.last_head.is_some_and(|last| last != self.opening(head, self.now.calls - 1))
             }
@@ -183,7 +186,7 @@ impl<S: Source> History<S> {
         let advice = self.planner.advise(&self.items, &due, &self.chain, self.now, head.tokens);
         let edits = match recorded {
             Some(record) => record.edits,
-            None if cold || !self.terms.batches() => Some(ALL_EDITS),
+            None if cold || !batches => Some(ALL_EDITS),
             None => advice.start.map(|start| self.items[start].key),
         };
 

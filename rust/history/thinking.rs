@@ -22,6 +22,10 @@ impl Chain {
         &self.valid
     }
 
+    pub fn has_begun(&self) -> bool {
+        self.newest.is_some()
+    }
+
     /// Takes note of a reply to a request whose messages now hash to `prefix`.
     pub fn replied(&mut self, prefix: u64, record: Option<Record>, items: &[Item]) {
         self.reply_is_unbound = record.is_some_and(|record| record.prefix != prefix);

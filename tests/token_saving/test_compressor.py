@@ -10,10 +10,10 @@ import openai
 import pytest
 from langchain_core.messages import convert_to_messages
 
-from tests.support.agent import history, page
+from tests.support.agent import history, page, sent
 from tests.support.claude import Claude, rewrites
 from tests.support.prefix_cache import PrefixCached
-from tokenthrift import Compressor, compress_tool_output
+from tokenthrift import Compressor, TokenSavingMiddleware, compress_tool_output
 from tokenthrift.formats.memo import MAX_CONVERSATIONS
 from tokenthrift.formats.read import read_entries
 from tokenthrift.formats.view import RESULT
@@ -88,6 +88,12 @@ def test_between_batches_a_request_starts_with_the_last_and_no_memo_matters(seed
         assert texts(out)[-1:] == texts(messages)[-1:]
         last, batches = out, warm.stats.batches
     assert 0 < batches <= 40 / 3
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+def test_with_no_cache_and_no_thinking_it_sends_what_the_middleware_sends(strategy):
+    ours = Compressor(strategy=strategy, cache=False).compress(history(30))
+    assert texts(ours) == texts(sent(TokenSavingMiddleware(strategy=strategy), history(30)))
 
 
 @pytest.mark.parametrize("form", ["chat", "responses", "anthropic", "langchain"])

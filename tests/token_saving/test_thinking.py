@@ -138,7 +138,7 @@ def test_it_carries_on_after_a_summary(serve, order, strategy):
     assert len(saved) < 40
     assert (claude.refusals, ours.stats.errors, ours.stats.thinking_recoveries) == ([], 0, 0)
     assert len(rewrites(claude.bodies)) < 8
-    assert ours.stats.compressions > 10
+    assert ours.stats.compressions >= 2 * 4  # each summary is a free moment for a batch
 
 
 def thread_agent(claude, saver, strategy):
