@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::forest::{Block, LANES};
-use super::interest::{ASKED, HEAT, Interest, QUOTED, REREAD, TAKEN_UP, USER, heat};
+use super::interest::{ASKED, HEAT, Interest, QUOTED, REREAD, TAKEN_UP, USER, heat, rarity};
 use super::lexicon::{Id, NOTHING, Trace};
 use super::syntax::Role;
 use super::{Digester, Stored, words};
@@ -59,6 +59,17 @@ impl<'a> Features<'a> {
     /// How much a line shares with what the agent and the user have written.
     pub fn relevance(&self, line: usize) -> f32 {
         self.interest.own[line][HEAT] + self.interest.own[line][USER]
+    }
+
+    /// From 0 to 1: how much the conversation is about what this line defines.
+    pub fn focus(&self, line: usize) -> f32 {
+        let mentions = self.result.outline.mentions(line);
+        let defined = mentions.iter().find(|word| word.is_called()).or(mentions.last());
+        defined.filter(|word| word.is_name()).map_or(0.0, |word| {
+            let name = &self.digester.lexicon[word.id()];
+            (2.0 * heat(name, self.digester.turn) + rarity(name) * f32::from(name.from_user))
+                .min(1.0)
+        })
     }
 
     /// The unsaid names that pass `wanted`, and where each stands in that list.

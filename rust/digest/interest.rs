@@ -52,7 +52,7 @@ pub fn heat(word: &Trace, turn: u32) -> f32 {
 }
 
 /// Words that stand all over the results, such as `self`, say nothing of a line.
-fn rarity(word: &Trace) -> f32 {
+pub fn rarity(word: &Trace) -> f32 {
     12.0 / (12.0 + f32::from(word.results))
 }
 

@@ -33,13 +33,13 @@ use outcome::Outcome;
 use outline::Outline;
 
 /// The ages, in model calls, at which a result is digested afresh.
-pub const STAGE_AGES: [usize; 6] = [2, 6, 12, 20, 32, 64];
+pub const STAGE_AGES: [usize; 6] = [1, 6, 12, 20, 32, 64];
 pub const LAST_STAGE: u8 = STAGE_AGES.len() as u8;
 
 /// At strength 0.5, the least chance of use in a model call for which a token is kept.
-const TOKEN_PRICE: f32 = 4e-5;
+const TOKEN_PRICE: f32 = 4.4e-5;
 /// What a batch keeps is written to the cache again, and is seldom cut further.
-const BATCHED_PRICE_FACTOR: f32 = 3.3;
+const BATCHED_PRICE_FACTOR: f32 = 3.1;
 /// A smaller result stays whole: its markers would cost about as much.
 const LEAST_TOKENS: usize = 40;
 /// As a fraction of the result.
@@ -50,10 +50,6 @@ const LEAST_DIGEST_BYTES: f64 = 100.0;
 const KEPT_BY_NEXT_STAGE: f64 = 0.8;
 /// Stands for the call of a result that has none.
 const UNKNOWN_CALL: usize = 0;
-
-fn tune(_: &str, value: f32) -> f32 {
-    value
-}
 
 #[derive(Default)]
 struct Call {
@@ -111,7 +107,7 @@ impl Digester {
         let odds = (strength / (1.0 - strength).max(1e-3)) as f32;
         Self {
             scorer,
-            price: tune("PR", 1.0) * TOKEN_PRICE * odds * odds,
+            price: TOKEN_PRICE * odds * odds,
             batched: false,
             lexicon: Lexicon::default(),
             calls: vec![Call::default()],
@@ -254,7 +250,7 @@ impl Digester {
         if stage == 0 || stored.kept.is_empty() {
             return None;
         }
-        let price = self.price * if self.batched { tune("BF", BATCHED_PRICE_FACTOR) } else { 1.0 };
+        let price = self.price * if self.batched { BATCHED_PRICE_FACTOR } else { 1.0 };
         stored.outline.count_shown(&stored.kept, -1, &mut self.lexicon);
         let kept = select::select(self, stored, price);
         stored.outline.count_shown(&stored.kept, 1, &mut self.lexicon);

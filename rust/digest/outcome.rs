@@ -85,12 +85,13 @@ impl Outcome {
 
     fn pin_status(&mut self, outline: &Outline) {
         let count = outline.lines.len();
-        let mut edge_ends = EDGE_LINES;
-        for (index, line) in outline.lines.iter().enumerate() {
-            if line.role == Role::Frame && outline.body(index).starts_with(b"</std") {
-                edge_ends = index + EDGE_LINES; // it may stand between the two streams
-            }
-            if line.is_numbered || (edge_ends..count.saturating_sub(EDGE_LINES)).contains(&index) {
+        let ends_stream = |&index: &usize| {
+            outline.lines[index].role == Role::Frame && outline.body(index).starts_with(b"</std")
+        };
+        let between_streams = (0..count).find(ends_stream).unwrap_or(0);
+        let edges = [0, between_streams, count.saturating_sub(EDGE_LINES)];
+        for index in edges.into_iter().flat_map(|start| start..count.min(start + EDGE_LINES)) {
+            if outline.lines[index].is_numbered || self.pinned.contains(&index) {
                 continue;
             }
             let body = outline.body(index);

@@ -4,17 +4,19 @@ use super::features::Features;
 use super::lexicon::NOTHING;
 use super::outline::Outline;
 use super::syntax::Role;
-use super::{Digester, Stored, tune};
+use super::{Digester, Stored};
 
 /// What a marker costs, with a little more so that digests come in passages, not shreds.
 const MARKER_TOKENS: f32 = 6.0;
 const SMALLEST_GAP_TOKENS: f32 = 10.0;
 /// A line that the agent quotes, against a name that it uses.
-const LINE_WORTH: f32 = 0.8;
+const LINE_WORTH: f32 = 0.95;
 /// Standing worth is given in tokens, as for a new result at this price.
 const STANDING_PRICE: f32 = 2.5e-5;
 /// How much a definition is preferred to another line.
 const DEFINITION_TOKENS: f32 = 8.0;
+/// And how much more if the conversation is about it.
+const FOCUS_TOKENS: f32 = 200.0;
 
 /// The result's own lines must not be counted as shown. `price` is the least chance of use, for
 /// each model call, that pays for a token.
@@ -51,7 +53,7 @@ fn add_line_worth(
         .filter(|&index| lines[index].id != NOTHING && !is_shown_elsewhere(digester, result, index))
         .collect();
     let mut waiting = candidates.iter();
-    let weight = tune("LW", LINE_WORTH) / price;
+    let weight = LINE_WORTH / price;
     features.line_blocks(&candidates, |block, filled| {
         for (chance, &index) in
             digester.scorer.lines.predict(block)[..filled].iter().zip(&mut waiting)
@@ -74,7 +76,8 @@ fn is_shown_elsewhere(digester: &Digester, result: &Stored, index: usize) -> boo
 }
 
 /// For what a model reads without quoting it, which the training data cannot show: errors,
-/// definitions, the end of a program's output, and the answers of unfamiliar tools.
+/// definitions, the body of one under discussion, the end of a program's output, and the answers
+/// of unfamiliar tools. Each is a number of tokens that fades with rank, distance and age.
 fn add_standing_worth(
     digester: &Digester,
     result: &Stored,
@@ -93,11 +96,15 @@ fn add_standing_worth(
     for (index, line) in lines.iter().enumerate() {
         let tokens = f32::from(line.tokens);
         let lines_below = (lines.len() - index) as f32;
+        let definition =
+            result.outline.parent(index).filter(|&parent| lines[parent].role == Role::Definition);
         let worth = if !action.familiar {
             tokens
-                * (30.0 / (1.0 + tokens_above / 100.0) + 4.0 * features.relevance(index).min(2.0))
+                * (30.0 / (1.0 + tokens_above / 100.0) + 12.0 * features.relevance(index).min(2.0))
         } else if line.role == Role::Definition {
-            DEFINITION_TOKENS
+            DEFINITION_TOKENS + FOCUS_TOKENS * features.focus(index)
+        } else if let Some(definition) = definition {
+            tokens * 8.0 * features.focus(definition) * 12.0 / (12 + index - definition) as f32
         } else if action.runs {
             tokens.min(30.0) * 10.0 / (1.0 + lines_below)
         } else {

@@ -72,11 +72,12 @@ fn add_stage(stage: &[u8], piped: bool, action: &mut Action) {
     action.lists |= !piped && verb(first) == Verb::List;
     action.runs |= !piped && verb(first) == Verb::Other;
 
+    let redirects = stage.contains(&b'>');
     let only_filters = piped && first != b"xargs";
     while let Some(word) = words.next() {
         match (word, words.peek().copied().unwrap_or_default()) {
             (b"sed", [b'-', b'i', ..]) | (b"cat", [b'>', ..]) => action.edits = true,
-            (b"cat", [b'<', b'<', ..]) => action.edits |= stage.contains(&b'>'),
+            (b"cat", [b'<', b'<', ..]) => action.edits |= redirects,
             (b"nl", _) | (b"cat", b"-n" | b"-b") => {
                 action.numbers_lines = true;
                 action.reads |= !only_filters;

@@ -1,6 +1,6 @@
 //! Removes colour codes and the frames of progress bars.
 
-use memchr::{memchr, memchr_iter, memchr2};
+use memchr::{memchr, memchr_iter, memchr2, memchr2_iter};
 
 use crate::digest::bytes::{leading, lines};
 
@@ -73,13 +73,15 @@ fn is_redrawn(frame: &[u8], next: &[u8]) -> bool {
     fn letters(frame: &[u8]) -> impl Iterator<Item = &u8> {
         frame.iter().filter(|byte| byte.is_ascii_alphabetic())
     }
-    let is_meter = |frame: &[u8]| {
-        memchr_iter(b'%', frame)
-            .chain(memchr_iter(b'/', frame))
-            .any(|at| at > 0 && frame[at - 1].is_ascii_digit())
-    };
+    /// What a meter counts up to: `%`, or the total after a slash.
+    fn goal(frame: &[u8]) -> Option<&[u8]> {
+        let after_digit = |at: &usize| *at > 0 && frame[at - 1].is_ascii_digit();
+        let at = memchr2_iter(b'%', b'/', frame).find(after_digit)?;
+        Some(&frame[at..=at + leading(&frame[at + 1..], u8::is_ascii_digit)])
+    }
+    let advances = goal(frame).is_some() && goal(frame) == goal(next);
     let spins = || !frame.iter().any(u8::is_ascii_digit) && letters(frame).eq(letters(next));
     frame == next
-        || (is_meter(frame) && is_meter(next) && letters(label(frame)).eq(letters(label(next))))
+        || (advances && letters(label(frame)).eq(letters(label(next))))
         || (letters(frame).next().is_some() && spins())
 }
