@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from tokenthrift.formats.view import RECORD_KEY
+from tokenthrift.formats.write import replaced
 
 VERSION = 1
 
@@ -20,6 +21,4 @@ def with_record(reply: Any, decided: Mapping[str, Any]) -> Any:
         # Outer middleware appends its hints first, and records them last.
         later = [hint for hint in inner["hints"] if hint not in decided["hints"]]
         record["hints"] = [*decided["hints"], *later]
-    copy = reply.__copy__()
-    copy.__dict__["response_metadata"] = {**reply.response_metadata, RECORD_KEY: record}
-    return copy
+    return replaced(reply, "response_metadata", {**reply.response_metadata, RECORD_KEY: record})

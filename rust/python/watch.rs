@@ -9,29 +9,22 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyString, PyTuple};
 use pyo3::{ffi, intern};
 
+use super::strings::borrow;
+use crate::text::Text;
+
 /// Deep enough for a text block in a result in a message; what lies below is shared, not copied.
 const DEPTH: usize = 5;
 
 enum Check {
-    Size {
-        dict: Py<PyDict>,
-        len: usize,
-    },
-    /// One key of a dict has this value.
-    Field {
-        dict: Py<PyAny>,
-        key: Py<PyAny>,
-        value: Py<PyAny>,
-    },
+    /// A dict has this many items.
+    Size { dict: Py<PyDict>, len: usize },
+    /// The item at one place in a dict has this value. A place is quicker to find than a key, and
+    /// if it has moved, the history is only read again.
+    Field { dict: Py<PyAny>, place: ffi::Py_ssize_t, value: Py<PyAny> },
     /// A dict has exactly these keys and values, in turn.
-    Dict {
-        dict: Py<PyAny>,
-        items: Box<[Py<PyAny>]>,
-    },
-    List {
-        list: Py<PyAny>,
-        items: Box<[Py<PyAny>]>,
-    },
+    Dict { dict: Py<PyAny>, items: Box<[Py<PyAny>]> },
+    /// A list has exactly these items.
+    List { list: Py<PyAny>, items: Box<[Py<PyAny>]> },
 }
 
 #[pyclass(module = "tokenthrift._core")]
@@ -53,26 +46,28 @@ impl Watch {
     }
 
     /// Appends a message and watches its content: in depth, or only for gaining or losing parts.
-    fn append(&mut self, message: &Bound<'_, PyAny>, deep: bool) -> PyResult<()> {
+    /// Returns about how many characters that keeps alive, images and arguments included.
+    fn append(&mut self, message: &Bound<'_, PyAny>, deep: bool) -> usize {
         self.messages.push(message.clone().unbind());
-        let py = message.py();
-        let Some(dict) = fields(message) else { return Ok(()) };
-        for key in [intern!(py, "content"), intern!(py, "output")] {
-            if let Some(value) = dict.get_item(key)? {
-                if deep {
-                    self.descend(&value, DEPTH);
-                } else if let Ok(blocks) = value.cast::<PyList>() {
-                    self.descend(&value, 1);
-                    let dicts = blocks.iter().filter_map(|block| block.cast_into::<PyDict>().ok());
-                    self.checks
-                        .extend(dicts.map(|it| Check::Size { len: it.len(), dict: it.unbind() }));
+        let Some(dict) = fields(message) else { return 0 };
+        let mut chars = 0;
+        let mut next = 0;
+        for (key, value) in &dict {
+            let place = next;
+            // SAFETY: the GIL is held, and this only moves the cursor past the item.
+            unsafe { ffi::PyDict_Next(dict.as_ptr(), &mut next, ptr::null_mut(), ptr::null_mut()) };
+            match key.cast::<PyString>().ok().and_then(|key| borrow(key).ok()) {
+                Some(Text::Ascii(b"content" | b"output")) => {
+                    chars += weigh(&value, DEPTH);
+                    self.content(&value, deep);
+                    let dict = dict.clone().into_any().unbind();
+                    self.checks.push(Check::Field { dict, place, value: value.unbind() });
                 }
-                let (dict, key) = (dict.into_any().unbind(), key.clone().into_any().unbind());
-                self.checks.push(Check::Field { dict, key, value: value.unbind() });
-                break;
+                Some(Text::Ascii(b"tool_calls" | b"arguments")) => chars += weigh(&value, DEPTH),
+                _ => {}
             }
         }
-        Ok(())
+        chars
     }
 
     /// Watches every field of a message, and its content in depth.
@@ -94,6 +89,16 @@ impl Watch {
 }
 
 impl Watch {
+    fn content(&mut self, content: &Bound<'_, PyAny>, deep: bool) {
+        if deep {
+            self.descend(content, DEPTH);
+        } else if let Ok(blocks) = content.cast::<PyList>() {
+            self.descend(content, 1);
+            let dicts = blocks.iter().filter_map(|block| block.cast_into::<PyDict>().ok());
+            self.checks.extend(dicts.map(|it| Check::Size { len: it.len(), dict: it.unbind() }));
+        }
+    }
+
     fn descend(&mut self, object: &Bound<'_, PyAny>, depth: usize) {
         if depth == 0 || object.is_instance_of::<PyString>() {
             return;
@@ -116,6 +121,20 @@ impl Watch {
         for child in &children {
             self.descend(child, depth - 1);
         }
+    }
+}
+
+fn weigh(object: &Bound<'_, PyAny>, depth: usize) -> usize {
+    if let Ok(string) = object.cast::<PyString>() {
+        string.len().unwrap_or(0)
+    } else if depth == 0 {
+        0
+    } else if let Ok(list) = object.cast::<PyList>() {
+        list.iter().map(|item| weigh(&item, depth - 1)).sum()
+    } else if let Ok(dict) = object.cast::<PyDict>() {
+        dict.iter().map(|(_, value)| weigh(&value, depth - 1)).sum()
+    } else {
+        0
     }
 }
 
@@ -142,8 +161,10 @@ impl Check {
         unsafe {
             match self {
                 Self::Size { dict, len } => ffi::PyDict_Size(dict.as_ptr()) as usize == *len,
-                Self::Field { dict, key, value } => {
-                    ffi::PyDict_GetItem(dict.as_ptr(), key.as_ptr()) == value.as_ptr()
+                Self::Field { dict, place, value } => {
+                    let (mut place, mut found) = (*place, ptr::null_mut());
+                    ffi::PyDict_Next(dict.as_ptr(), &mut place, ptr::null_mut(), &mut found);
+                    found == value.as_ptr()
                 }
                 Self::List { list, items } => {
                     ffi::PyList_GET_SIZE(list.as_ptr()) as usize == items.len()

@@ -4,7 +4,6 @@ A memo only makes things faster: whatever it holds can be derived again from the
 """
 
 from collections.abc import Callable
-from threading import Lock
 from typing import Any, Generic, TypeVar
 
 from tokenthrift._core import Watch
@@ -15,12 +14,13 @@ State = TypeVar("State")
 
 MAX_CONVERSATIONS = 128
 MAX_CHARS = 64_000_000
+_CHARS_BETWEEN_SWEEPS = 100_000
 
 
 class Transcript(Generic[State]):
     """A conversation as read so far, and what its owner has derived from it."""
 
-    __slots__ = ("chars", "entries", "fed", "last_id", "state", "watch")
+    __slots__ = ("chars", "entries", "fed", "last_id", "state", "sweep_at", "watch")
 
     def __init__(self, state: State) -> None:
         self.state = state
@@ -28,6 +28,7 @@ class Transcript(Generic[State]):
         self.watch = Watch()
         self.fed = 0
         self.chars = 0
+        self.sweep_at = 0
         self.last_id = 0
 
     def unread(self) -> list[Entry]:
@@ -37,73 +38,64 @@ class Transcript(Generic[State]):
 
     def read(self, messages: list[Any]) -> None:
         entries, watch = self.entries, self.watch
-        known = len(entries)
         for position in range(len(watch), len(messages)):
-            read_message(messages[position], position, entries)
-            watch.append(messages[position], entries[-1].role != REPLY)
-        for entry in entries[known:]:
-            self.chars += sum(map(len, entry.texts))
-        self.last_id = id(messages[-1]) if messages else 0
+            message = messages[position]
+            read_message(message, position, entries)
+            self.chars += watch.append(message, entries[-1].role != REPLY)
+            self.last_id = id(message)
 
 
 class TranscriptMemo(Generic[State]):
     """`take` a transcript, bring its state up to date from `unread()`, then `keep` it.
 
     A taken transcript belongs to one caller, so its state needs no lock. One that is not kept,
-    as after an error, is read afresh next time.
+    as after an error, is read afresh next time. `dict.pop` is atomic, so the memo needs none either.
     """
 
     def __init__(self, new_state: Callable[[], State]) -> None:
         self._new_state = new_state
         self._by_last_message: dict[int, Transcript[State]] = {}
-        self._chars = 0
-        self._lock = Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._new_state,)
 
     def take(self, messages: list[Any]) -> Transcript[State]:
-        transcript = self._take_by_identity(messages)
-        if transcript is not None and transcript.watch.holds(messages):
-            transcript.read(messages)
-            return transcript
+        held = self._by_last_message
+        for message in reversed(messages):
+            if transcript := held.pop(id(message), None):
+                if transcript.watch.holds(messages):
+                    transcript.read(messages)
+                    return transcript
+                held[id(message)] = transcript  # its state may still fit by content
+                break
         fresh = Transcript(self._new_state())
         fresh.read(messages)
-        if (equal := self._take_by_content(fresh.entries)) is not None:
+        if equal := self._take_by_content(fresh.entries):
             fresh.state, fresh.fed = equal.state, equal.fed
         return fresh
 
     def keep(self, transcript: Transcript[State]) -> None:
-        with self._lock:
-            held = self._by_last_message
-            if transcript.last_id in held:
-                self._remove(transcript.last_id)
-            held[transcript.last_id] = transcript
-            self._chars += transcript.chars
-            while len(held) > MAX_CONVERSATIONS or (self._chars > MAX_CHARS and len(held) > 1):
-                self._remove(next(iter(held)))
+        self._by_last_message[transcript.last_id] = transcript
+        if transcript.chars >= transcript.sweep_at:
+            transcript.sweep_at = transcript.chars + _CHARS_BETWEEN_SWEEPS
+            self._sweep()
 
-    def _remove(self, last_id: int) -> Transcript[State]:
-        transcript = self._by_last_message.pop(last_id)
-        self._chars -= transcript.chars
-        return transcript
-
-    def _take_by_identity(self, messages: list[Any]) -> Transcript[State] | None:
-        with self._lock:
-            for message in reversed(messages):
-                if id(message) in self._by_last_message:
-                    return self._remove(id(message))
-        return None
+    def _sweep(self) -> None:
+        """Lets go of the conversations that have waited longest."""
+        chars = 0
+        for rank, (last_id, held) in enumerate(reversed(self._by_last_message.copy().items())):
+            chars += held.chars
+            if rank >= MAX_CONVERSATIONS or (rank and chars > MAX_CHARS):
+                self._by_last_message.pop(last_id, None)
 
     def _take_by_content(self, entries: list[Entry]) -> Transcript[State] | None:
         """Finds a conversation whose messages were loaded anew, as from a checkpoint."""
-        with self._lock:
-            for last_id, held in reversed(self._by_last_message.items()):
-                count = len(held.entries)
-                if (
-                    0 < count <= len(entries)
-                    and held.entries[-1] == entries[count - 1]
-                    and held.entries == entries[:count]
-                ):
-                    return self._remove(last_id)
+        for last_id, held in reversed(self._by_last_message.copy().items()):
+            last = held.entries[-1:]
+            if last and last == entries[len(held.entries) - 1 : len(held.entries)]:
+                taken = self._by_last_message.pop(last_id, None)
+                if taken and taken.entries == entries[: len(taken.entries)]:
+                    return taken
+                if taken:
+                    self._by_last_message[last_id] = taken
         return None

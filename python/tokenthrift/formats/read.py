@@ -22,15 +22,14 @@ from tokenthrift.formats.view import (
 TEXT_BLOCKS = frozenset({"text", "input_text", "output_text"})
 THINKING_BLOCKS = frozenset({"thinking", "redacted_thinking", "reasoning_content", "reasoning"})
 _THINKING_FIELDS = ("thinking", "reasoning", "signature", "data", "encrypted_content")
+_new = tuple.__new__  # a named tuple's own constructor takes three times as long
 
 
 def fields(item: Any) -> Mapping[str, Any]:
     """A dict itself, or the attributes of an SDK's object."""
-    if type(item) is dict or (
-        not hasattr(item, "__pydantic_extra__") and isinstance(item, Mapping)
-    ):
+    if isinstance(item, dict):
         return item
-    return getattr(item, "__dict__", {})
+    return getattr(item, "__dict__", None) or {}
 
 
 def is_langchain(found: Mapping[str, Any]) -> bool:
@@ -101,18 +100,19 @@ def _thinking_size(blocks: list[Mapping[str, Any]]) -> int:
 
 def _langchain(found: Mapping[str, Any], position: int) -> Entry:
     kind, content = found["type"], found["content"]
-    texts = texts_of(content)
+    is_plain = type(content) is str
+    texts = (content,) if is_plain else texts_of(content)
     if kind in ("tool", "ToolMessageChunk"):
-        failed = found.get("status") == "error"
+        call_id, failed = found["tool_call_id"], found.get("status") == "error"
         tool = found.get("name") or ""
-        return Entry(RESULT, position, texts, (), found["tool_call_id"], failed, tool=tool)
+        return _new(Entry, (RESULT, position, texts, (), call_id, failed, 0, False, None, None, -1, tool))
     if kind in ("ai", "AIMessageChunk"):
-        calls = [ToolCall(c["id"] or "", c["name"], c["args"]) for c in found.get("tool_calls", ())]
-        thinking = 0 if type(content) is str else _thinking_size(_blocks(content))
+        calls: tuple[ToolCall, ...] = ()
+        for call in found.get("tool_calls", ()):
+            calls += (_new(ToolCall, (call["id"] or "", call["name"], call["args"])),)
+        thinking = 0 if is_plain else _thinking_size(_blocks(content))
         record, usage = found["response_metadata"].get(RECORD_KEY), found.get("usage_metadata")
-        return Entry(
-            REPLY, position, texts, tuple(calls), "", False, thinking, False, record, usage
-        )
+        return _new(Entry, (REPLY, position, texts, calls, "", False, thinking, False, record, usage, -1, ""))
     if kind == "system":
         return Entry(SYSTEM, position, texts)
     return Entry(HINT if HINT_KEY in found.get("additional_kwargs", ()) else USER, position, texts)

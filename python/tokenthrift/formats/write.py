@@ -6,13 +6,20 @@ from typing import Any
 from tokenthrift.formats.read import THINKING_BLOCKS, fields, is_langchain, text_of_block
 from tokenthrift.formats.view import Entry
 
+_set = object.__setattr__
+
 
 def replaced(item: Any, key: str, value: Any) -> Any:
     """A shallow copy of a dict or a pydantic model, with one field set."""
     if isinstance(item, dict):
         return {**item, key: value}
-    copy_model = getattr(item, "model_copy", None)
-    return copy_model(update={key: value}) if copy_model else {**item, key: value}
+    # As `model_copy`, in a quarter of the time. These are the slots that pydantic itself copies.
+    copy, extra, private = object.__new__(type(item)), item.__pydantic_extra__, item.__pydantic_private__
+    _set(copy, "__dict__", {**item.__dict__, key: value})
+    _set(copy, "__pydantic_fields_set__", {*item.__pydantic_fields_set__, key})
+    _set(copy, "__pydantic_extra__", extra if extra is None else extra.copy())
+    _set(copy, "__pydantic_private__", private if private is None else private.copy())
+    return copy
 
 
 def with_block(message: Any, index: int, block: Any) -> Any:
