@@ -160,7 +160,10 @@ with SqliteSaver.from_conn_string(path) as saver:
 
 @pytest.mark.parametrize("strategy", ["head_tail", "digest"])
 def test_a_fork_in_a_new_process_sends_the_same_bytes(serve, tmp_path, pytestconfig, strategy):
-    claude, path = serve(Claude(24, checks=True, sizes=(20_000, 700))), str(tmp_path / "threads.sqlite")
+    claude, path = (
+        serve(Claude(24, checks=True, sizes=(20_000, 700))),
+        str(tmp_path / "threads.sqlite"),
+    )
     config = {"configurable": {"thread_id": "1"}}
     with SqliteSaver.from_conn_string(path) as saver:
         agent = thread_agent(claude, saver, strategy)
