@@ -2,6 +2,8 @@
 
 import asyncio
 import time
+from functools import partial
+from itertools import pairwise
 
 import pytest
 import reasonblocks
@@ -64,7 +66,7 @@ def test_cold_history(table, strategy):
     import headroom
 
     def cold(compress, make):
-        return table.time(lambda: lambda messages=make(): compress(messages))
+        return table.time(lambda: partial(compress, make()))
 
     def compress(messages):
         return ours.Compressor(strategy=strategy).compress(messages)
@@ -216,7 +218,7 @@ def step_times(stack, calls):
         Playback(messages=iter([*run[1::2], AIMessage("Done.")])), tools, middleware=stack
     )
     agent.invoke({"messages": run[:1]}, {"recursion_limit": 10 * calls})
-    return [later - earlier for earlier, later in zip(stamps, stamps[1:], strict=False)]
+    return [later - earlier for earlier, later in pairwise(stamps)]
 
 
 def test_agent_step(table):

@@ -19,7 +19,9 @@ def python(*arguments, **options):
 
 def test_import(table):
     def seconds(statement):
-        program = f"import time; start = time.perf_counter(); {statement}; print(time.perf_counter() - start)"
+        program = (
+            f"from time import perf_counter as t; start = t(); {statement}; print(t() - start)"
+        )
         return min(float(python("-c", program)) for _ in range(7))
 
     peers = {"reasonblocks": seconds("from reasonblocks.token_saving import compress_tool_output")}

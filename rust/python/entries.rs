@@ -1,5 +1,6 @@
 //! Converts `tokenthrift.formats.view.Entry` and the record on a reply.
 
+use pyo3::exceptions::PyTypeError;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
@@ -11,7 +12,7 @@ use crate::text::Text;
 const ROLES: [Role; 5] = [Role::System, Role::User, Role::Reply, Role::Result, Role::Hint];
 /// Arguments below this depth, or past this many values, are not looked at. A cycle ends here too.
 const MAX_DEPTH: usize = 32;
-const MAX_VALUES: usize = 100_000;
+const MAX_VALUES: usize = 4096;
 
 /// A `str` that can be read without the GIL.
 pub struct Held {
@@ -38,62 +39,109 @@ fn hash(string: &Bound<'_, PyAny>) -> PyResult<u64> {
     Ok(borrow(string.cast()?)?.hash())
 }
 
-fn name(string: &Bound<'_, PyAny>) -> PyResult<String> {
-    Ok(string.str()?.to_string_lossy().into_owned())
+fn name(string: &Str<'_>) -> String {
+    string.to_string_lossy().into_owned()
 }
 
-pub fn read_entry(entry: &Bound<'_, PyTuple>) -> PyResult<Message<Held>> {
-    let [role, _, texts, calls, call_id, is_error, thinking, continues, record, _, _, tool] =
-        entry.as_slice()
-    else {
-        return Err(pyo3::exceptions::PyTypeError::new_err("expected an Entry"));
-    };
-    let texts = texts.cast::<PyTuple>()?.iter().map(|text| Held::new(text.cast()?));
-    let calls = calls.cast::<PyTuple>()?.iter().map(|call| {
-        let (id, tool, arguments): (Bound<'_, _>, Bound<'_, _>, Bound<'_, _>) = call.extract()?;
-        let (mut args, mut room) = (Vec::new(), MAX_VALUES);
-        flatten("", &arguments, MAX_DEPTH, &mut room, &mut args)?;
-        Ok(ToolCall { id: hash(&id)?, tool: name(&tool)?, args })
-    });
-    Ok(Message {
-        role: ROLES[role.extract::<usize>()?.min(ROLES.len() - 1)],
-        texts: texts.collect::<PyResult<_>>()?,
-        calls: calls.collect::<PyResult<_>>()?,
-        call_id: hash(call_id)?,
-        tool: name(tool)?,
-        is_error: is_error.is_truthy()?,
-        thinking_chars: thinking.extract()?,
-        continues: continues.is_truthy()?,
-        record: record.cast::<PyDict>().ok().and_then(read_record),
-    })
+type Str<'py> = Bound<'py, PyString>;
+
+/// The fields of an `Entry`, borrowed.
+pub struct Entry<'a, 'py> {
+    pub role: Role,
+    pub texts: &'a [Bound<'py, PyAny>],
+    pub calls: &'a [Bound<'py, PyAny>],
+    pub call_id: u64,
+    pub is_error: bool,
+    pub continues: bool,
+    thinking: &'a Bound<'py, PyAny>,
+    record: &'a Bound<'py, PyAny>,
+    tool: &'a Bound<'py, PyAny>,
 }
 
-fn flatten(
-    key: &str,
-    value: &Bound<'_, PyAny>,
-    depth: usize,
-    room: &mut usize,
-    leaves: &mut Vec<(String, Vec<u8>)>,
-) -> PyResult<()> {
-    if depth == 0 || *room == 0 {
-        return Ok(());
+/// A `ToolCall`, with each string or number in its arguments under the key nearest to it.
+pub struct Call<'py> {
+    pub id: u64,
+    pub tool: Str<'py>,
+    pub leaves: Vec<(Option<Str<'py>>, Str<'py>)>,
+}
+
+impl<'a, 'py> Entry<'a, 'py> {
+    pub fn new(entry: &'a Bound<'py, PyAny>) -> PyResult<Self> {
+        let [role, _, texts, calls, call_id, is_error, thinking, continues, record, _, _, tool] =
+            entry.cast::<PyTuple>()?.as_slice()
+        else {
+            return Err(PyTypeError::new_err("expected an Entry"));
+        };
+        Ok(Self {
+            role: ROLES[role.extract::<usize>()?.min(ROLES.len() - 1)],
+            texts: texts.cast::<PyTuple>()?.as_slice(),
+            calls: calls.cast::<PyTuple>()?.as_slice(),
+            call_id: hash(call_id)?,
+            is_error: is_error.is_truthy()?,
+            continues: continues.is_truthy()?,
+            thinking,
+            record,
+            tool,
+        })
     }
-    *room -= 1;
-    if let Ok(string) = value.cast::<PyString>() {
-        leaves.push((key.to_owned(), borrow(string)?.utf8().into_owned()));
-    } else if let Ok(dict) = value.cast::<PyDict>() {
-        for (key, value) in dict {
-            flatten(&name(&key)?, &value, depth - 1, room, leaves)?;
-        }
-    } else if value.is_instance_of::<PyList>() || value.is_instance_of::<PyTuple>() {
-        for item in value.try_iter()? {
-            flatten(key, &item?, depth - 1, room, leaves)?;
-        }
-    } else if value.is_instance_of::<PyInt>() || value.is_instance_of::<PyFloat>() {
-        // Python refuses to print an integer of thousands of digits.
-        leaves.push((key.to_owned(), name(value).unwrap_or_default().into_bytes()));
+
+    pub fn to_message(&self) -> PyResult<Message<Held>> {
+        let texts = self.texts.iter().map(|text| Held::new(text.cast()?));
+        let calls = self.calls.iter().map(|call| {
+            let Call { id, tool, leaves } = Call::new(call)?;
+            let args = leaves.iter().map(|(key, value)| {
+                Ok((key.as_ref().map(name).unwrap_or_default(), borrow(value)?.utf8().into_owned()))
+            });
+            Ok(ToolCall { id, tool: name(&tool), args: args.collect::<PyResult<_>>()? })
+        });
+        Ok(Message {
+            role: self.role,
+            texts: texts.collect::<PyResult<_>>()?,
+            calls: calls.collect::<PyResult<_>>()?,
+            call_id: self.call_id,
+            tool: name(self.tool.cast()?),
+            is_error: self.is_error,
+            thinking_chars: self.thinking.extract()?,
+            continues: self.continues,
+            record: self.record.cast::<PyDict>().ok().and_then(read_record),
+        })
     }
-    Ok(())
+}
+
+impl<'py> Call<'py> {
+    pub fn new(call: &Bound<'py, PyAny>) -> PyResult<Self> {
+        let (id, tool, arguments): (Bound<'_, _>, Str<'_>, Bound<'_, _>) = call.extract()?;
+        let mut call = Self { id: hash(&id)?, tool, leaves: Vec::new() };
+        call.flatten(None, &arguments, MAX_DEPTH, &mut { MAX_VALUES });
+        Ok(call)
+    }
+
+    fn flatten(
+        &mut self,
+        key: Option<&Str<'py>>,
+        value: &Bound<'py, PyAny>,
+        depth: usize,
+        room: &mut usize,
+    ) {
+        if depth == 0 || *room == 0 {
+            return;
+        }
+        *room -= 1;
+        if let Ok(string) = value.cast::<PyString>() {
+            self.leaves.push((key.cloned(), string.clone()));
+        } else if let Ok(dict) = value.cast::<PyDict>() {
+            for (key, value) in dict.iter().take(*room) {
+                self.flatten(key.cast().ok(), &value, depth - 1, room);
+            }
+        } else if let Ok(list) = value.cast::<PyList>() {
+            for item in list.iter().take(*room) {
+                self.flatten(key, &item, depth - 1, room);
+            }
+        } else if value.is_instance_of::<PyInt>() || value.is_instance_of::<PyFloat>() {
+            // Python refuses to print an integer of thousands of digits.
+            self.leaves.extend(value.str().map(|number| (key.cloned(), number)));
+        }
+    }
 }
 
 /// `None` if only other middleware wrote to it.

@@ -3,9 +3,9 @@
 use pyo3::exceptions::PyValueError;
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyString, PyTuple};
+use pyo3::types::{PyDict, PyString};
 
-use super::entries::{Held, read_entry, write_record};
+use super::entries::{Entry, Held, write_record};
 use super::strings::{build, detach_if_long};
 use crate::history::{
     self, Cache, Halt, Head, Options, Saved, Source, Strategy, Terms, Thinking, Tiers,
@@ -137,7 +137,7 @@ impl History {
         let py = entries.py();
         let mut new_chars = 0;
         for entry in entries.try_iter()? {
-            let message = read_entry(entry?.cast::<PyTuple>()?)?;
+            let message = Entry::new(&entry?)?.to_message()?;
             new_chars += message.texts.iter().map(|text| text.text().len()).sum::<usize>();
             self.inner.push(message);
         }

@@ -1,21 +1,11 @@
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyList, PyString, PyTuple};
+use pyo3::types::PyString;
 
+use super::entries::{self, Entry};
 use super::strings::borrow;
+use crate::history::Role;
 use crate::signals::{self, Argument, Call, Limits, Tools};
 
-// The roles and the fields of `formats.view.Entry`.
-const USER: u8 = 1;
-const REPLY: u8 = 2;
-const RESULT: u8 = 3;
-const TEXTS: usize = 2;
-const CALLS: usize = 3;
-const CALL_ID: usize = 4;
-const IS_ERROR: usize = 5;
-const CONTINUES: usize = 7;
-
-const MAX_DEPTH: usize = 16;
-const MAX_ARGUMENTS: usize = 4096;
 const TOPIC_END_CHARS: usize = 4096;
 
 type Str<'py> = Bound<'py, PyString>;
@@ -52,21 +42,19 @@ impl Trajectory {
         Ok(Self { steps: Default::default(), limits, tools: Tools { verify, submit } })
     }
 
-    fn read(&mut self, entry: &Bound<'_, PyTuple>) -> PyResult<()> {
-        let strings: Vec<Str<'_>> = entry.get_item(TEXTS)?.extract()?;
-        let texts = strings.iter().map(borrow).collect::<PyResult<Vec<_>>>()?;
-        match entry.get_item(0)?.extract()? {
-            USER => self.steps.user(&texts),
-            REPLY => {
-                let calls = entry.get_item(CALLS)?.cast_into::<PyTuple>()?;
-                let calls = calls.iter().map(|call| self.call(&call)).collect::<PyResult<_>>()?;
-                self.steps.reply(&texts, calls, entry.get_item(CONTINUES)?.is_truthy()?);
+    fn read(&mut self, entry: &Bound<'_, PyAny>) -> PyResult<()> {
+        let entry = Entry::new(entry)?;
+        let texts = entry.texts.iter().map(|text| borrow(text.cast()?));
+        let texts = texts.collect::<PyResult<Vec<_>>>()?;
+        match entry.role {
+            Role::User => self.steps.user(&texts),
+            Role::Reply => {
+                let calls =
+                    entry.calls.iter().map(|call| self.call(call)).collect::<PyResult<_>>()?;
+                self.steps.reply(&texts, calls, entry.continues);
             }
-            RESULT => {
-                let id = borrow(entry.get_item(CALL_ID)?.cast()?)?.hash();
-                self.steps.result(id, &texts, entry.get_item(IS_ERROR)?.is_truthy()?);
-            }
-            _ => {}
+            Role::Result => self.steps.result(entry.call_id, &texts, entry.is_error),
+            Role::System | Role::Hint => {}
         }
         Ok(())
     }
@@ -94,40 +82,13 @@ impl Trajectory {
 
 impl Trajectory {
     fn call(&self, call: &Bound<'_, PyAny>) -> PyResult<(u64, Call)> {
-        let (id, name, args): (Str<'_>, Str<'_>, Bound<'_, PyAny>) = call.extract()?;
-        let mut leaves = Vec::new();
-        flatten(None, &args, MAX_DEPTH, &mut leaves, &mut { MAX_ARGUMENTS });
+        let entries::Call { id, tool, leaves } = entries::Call::new(call)?;
         let mut arguments = Vec::with_capacity(leaves.len());
         for (key, value) in &leaves {
             let key = key.as_ref().and_then(|key| key.to_str().ok()).unwrap_or_default();
             arguments.push(Argument { key, value: borrow(value)? });
         }
-        Ok((borrow(&id)?.hash(), Call::new(&name.to_string_lossy(), &mut arguments, &self.tools)))
-    }
-}
-
-/// The strings and numbers in `value`, each with the key nearest to it.
-fn flatten<'py>(
-    key: Option<&Str<'py>>,
-    value: &Bound<'py, PyAny>,
-    depth: usize,
-    leaves: &mut Vec<(Option<Str<'py>>, Str<'py>)>,
-    budget: &mut usize,
-) {
-    if depth == 0 || *budget == 0 {
-        return;
-    }
-    *budget -= 1;
-    if let Ok(dict) = value.cast::<PyDict>() {
-        for (key, value) in dict.iter().take(*budget) {
-            flatten(key.cast().ok(), &value, depth - 1, leaves, budget);
-        }
-    } else if let Ok(list) = value.cast::<PyList>() {
-        for item in list.iter().take(*budget) {
-            flatten(key, &item, depth - 1, leaves, budget);
-        }
-    } else if let Ok(text) = value.str() {
-        leaves.push((key.cloned(), text));
+        Ok((id, Call::new(&tool.to_string_lossy(), &mut arguments, &self.tools)))
     }
 }
 
