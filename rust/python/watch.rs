@@ -8,6 +8,7 @@ use std::ptr;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyString, PyTuple};
 use pyo3::{ffi, intern};
+use rustc_hash::FxHashMap;
 
 use super::strings::borrow;
 use crate::text::Text;
@@ -31,8 +32,12 @@ enum Check {
 #[derive(Default)]
 pub struct Watch {
     messages: Vec<Py<PyAny>>,
-    checks: Vec<Check>,
+    checks: Checks,
+    wholes: FxHashMap<usize, Checks>,
 }
+
+#[derive(Default)]
+struct Checks(Vec<Check>);
 
 #[pymethods]
 impl Watch {
@@ -59,9 +64,9 @@ impl Watch {
             match key.cast::<PyString>().ok().and_then(|key| borrow(key).ok()) {
                 Some(Text::Ascii(b"content" | b"output")) => {
                     chars += weigh(&value, DEPTH);
-                    self.content(&value, deep);
+                    self.checks.content(&value, deep);
                     let dict = dict.clone().into_any().unbind();
-                    self.checks.push(Check::Field { dict, place, value: value.unbind() });
+                    self.checks.0.push(Check::Field { dict, place, value: value.unbind() });
                 }
                 Some(Text::Ascii(b"tool_calls" | b"arguments")) => chars += weigh(&value, DEPTH),
                 _ => {}
@@ -70,13 +75,18 @@ impl Watch {
         chars
     }
 
-    /// Watches every field of a message, and its content in depth.
-    fn whole(&mut self, message: &Bound<'_, PyAny>) -> PyResult<()> {
-        self.descend(message, 1);
-        let content = intern!(message.py(), "content");
-        if let Some(value) = fields(message).map(|dict| dict.get_item(content)).transpose()? {
-            value.inspect(|value| self.descend(value, DEPTH));
+    /// Watches every field of each message, and its content in depth, in place of whatever was
+    /// watched under this `slot`.
+    fn whole(&mut self, slot: usize, messages: Vec<Bound<'_, PyAny>>) -> PyResult<()> {
+        let mut checks = Checks::default();
+        for message in &messages {
+            checks.descend(message, 1);
+            let content = fields(message).map(|it| it.get_item(intern!(it.py(), "content")));
+            if let Some(content) = content.transpose()?.flatten() {
+                checks.descend(&content, DEPTH);
+            }
         }
+        self.wholes.insert(slot, checks);
         Ok(())
     }
 
@@ -84,18 +94,18 @@ impl Watch {
     fn holds(&self, messages: &Bound<'_, PyList>) -> bool {
         messages.len() >= self.messages.len()
             && starts_with(messages.as_ptr(), &self.messages)
-            && self.checks.iter().all(Check::holds)
+            && self.wholes.values().chain([&self.checks]).all(|it| it.0.iter().all(Check::holds))
     }
 }
 
-impl Watch {
+impl Checks {
     fn content(&mut self, content: &Bound<'_, PyAny>, deep: bool) {
         if deep {
             self.descend(content, DEPTH);
         } else if let Ok(blocks) = content.cast::<PyList>() {
             self.descend(content, 1);
             let dicts = blocks.iter().filter_map(|block| block.cast_into::<PyDict>().ok());
-            self.checks.extend(dicts.map(|it| Check::Size { len: it.len(), dict: it.unbind() }));
+            self.0.extend(dicts.map(|it| Check::Size { len: it.len(), dict: it.unbind() }));
         }
     }
 
@@ -108,13 +118,12 @@ impl Watch {
         let children: Vec<_>;
         if let Ok(list) = object.cast::<PyList>() {
             children = list.iter().collect();
-            self.checks.push(Check::List { list: object.clone().unbind(), items: hold(&children) });
+            self.0.push(Check::List { list: object.clone().unbind(), items: hold(&children) });
         } else if let Ok(tuple) = object.cast::<PyTuple>() {
             children = tuple.iter().collect();
         } else if let Some(dict) = fields(object) {
             children = dict.iter().flat_map(<[_; 2]>::from).collect();
-            self.checks
-                .push(Check::Dict { dict: dict.into_any().unbind(), items: hold(&children) });
+            self.0.push(Check::Dict { dict: dict.into_any().unbind(), items: hold(&children) });
         } else {
             return;
         }

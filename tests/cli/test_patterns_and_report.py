@@ -2,39 +2,27 @@ import json
 import sys
 
 import pytest
-import typer
-from typer.testing import CliRunner
 
+from tests.cli.command import run as command
 from tests.monitors.scripts import healthy, played
-from tokenthrift.cli import patterns
-from tokenthrift.cli.report import report
 from tokenthrift.client import ReasonBlocks
 
 
-@pytest.fixture
-def command(tmp_path, monkeypatch):
-    monkeypatch.setenv("TOKENTHRIFT_STORE", str(tmp_path / "store.sqlite"))
-    app = typer.Typer()
-    app.add_typer(patterns.app, name="patterns")
-    app.command()(report)
-    return lambda *arguments: CliRunner().invoke(app, arguments)
-
-
-def test_patterns_are_added_listed_and_deleted(command, tmp_path):
-    assert "No patterns" in command("patterns", "list").output
+def test_patterns_are_added_listed_and_deleted(tmp_path):
+    assert "No patterns" in command("patterns", "list").stdout
     assert not list(tmp_path.iterdir())
-    first = command("patterns", "add", "Use [red]tabs\x1b[2J.").output.strip()
+    first = command("patterns", "add", "Use [red]tabs\x1b[2J.").stdout.strip()
     lesson = ("--tier", "e1", "--situation", "disk full", "--customer", "a.b")
     command("patterns", "add", "Clean up.", *lesson)
-    listed = command("patterns", "list").output
+    listed = command("patterns", "list").stdout
     assert all(part in listed for part in (first, "[red]tabs", "when: disk full", "customer 'a.b'"))
     assert "\x1b" not in listed
-    [own] = json.loads(command("patterns", "list", "--customer", "a.b", "--json").output)
+    [own] = json.loads(command("patterns", "list", "--customer", "a.b", "--json").stdout)
     assert own["guidance"] == "Clean up."
-    assert "Deleted 0" in command("patterns", "delete", "--customer", "a").output
-    assert "Deleted 1" in command("patterns", "delete", "--customer", "a.b").output
+    assert "Deleted 0" in command("patterns", "delete", "--customer", "a").stdout
+    assert "Deleted 1" in command("patterns", "delete", "--customer", "a.b").stdout
     assert command("patterns", "delete", first).exit_code == 0
-    assert command("patterns", "list", "--json").output == "[]\n"
+    assert command("patterns", "list", "--json").stdout == "[]\n"
 
 
 @pytest.mark.parametrize(
@@ -49,27 +37,27 @@ def test_patterns_are_added_listed_and_deleted(command, tmp_path):
         (("report", "typo"), "no runs of the experiment 'typo'"),
     ],
 )
-def test_a_mistake_gets_one_line(command, arguments, message):
+def test_a_mistake_gets_one_line(arguments, message):
     result = command(*arguments)
     assert result.exit_code == 1
     assert message in result.stderr
     assert result.stderr.count("\n") == 1
 
 
-def test_the_report_shows_both_arms(command):
+def test_the_report_shows_both_arms():
     rb = ReasonBlocks()
     for unit in range(8):
         handle = rb.ab_middleware(experiment_id="trial", unit_id=unit)
         played(healthy(1 if handle.arm == "on" else 3), handle)
         handle.flush_session(outcome_status="success")
-    shown = " ".join(command("report", "trial").output.split())
+    shown = " ".join(command("report", "trial").stdout.split())
     assert "steps 2.0 4.0 -2.0 -2.0 to -2.0" in shown
     assert "too small" in shown
-    figures = json.loads(command("report", "trial", "--json", "--output-price", "0").output)
+    figures = json.loads(command("report", "trial", "--json", "--output-price", "0").stdout)
     assert figures["differences"]["cost"]["estimate"] == -2 * 485
 
 
-def test_a_missing_extra_names_its_command(command, monkeypatch):
+def test_a_missing_extra_names_its_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "scipy", None)
     monkeypatch.delitem(sys.modules, "tokenthrift.steering.report", raising=False)
     assert "pip install '.[report]'" in command("report", "trial").stderr

@@ -5,7 +5,6 @@ import sys
 from argparse import REMAINDER, SUPPRESS, ArgumentParser, RawDescriptionHelpFormatter
 from importlib import import_module
 from io import TextIOWrapper
-from types import ModuleType
 
 _COMMANDS = {
     "replay": "Show what compression would save on your recorded runs.",
@@ -40,11 +39,7 @@ def _run(command: str, arguments: list[str]) -> None:
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        module = import_module(f"{__name__}.{command}")
-        if command in ("patterns", "report"):
-            _run_with_typer(module, command, arguments)
-        else:
-            module.main(arguments)
+        import_module(f"{__name__}.{command}").main(arguments)
         sys.stdout.flush()
     except KeyboardInterrupt:
         sys.exit(130)
@@ -52,21 +47,3 @@ def _run(command: str, arguments: list[str]) -> None:
         # The reader has gone, as `head` does. This keeps the flush at exit from failing too.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
-
-
-def _run_with_typer(module: ModuleType, command: str, arguments: list[str]) -> None:
-    from typer import Typer
-
-    # A pretty traceback would print local variables, and a store's URL may hold a password.
-    root = Typer(
-        add_completion=False,
-        rich_markup_mode=None,
-        pretty_exceptions_enable=False,
-        context_settings={"help_option_names": ["-h", "--help"]},
-    )
-    root.callback()(lambda: None)  # without one, a lone command would take the root's place
-    if command == "patterns":
-        root.add_typer(module.app, name=command)
-    else:
-        root.command()(module.report)
-    root([command, *arguments], prog_name="tokenthrift")

@@ -1,93 +1,62 @@
-"""`tokenthrift patterns`: lists, adds and deletes stored patterns."""
+"""List, add and delete stored patterns."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated
+from argparse import Namespace
 
-import typer
-
-if TYPE_CHECKING:
-    from tokenthrift.steering.api import ReasonBlocksAPI
-
-app = typer.Typer(help="List, add and delete stored patterns.", no_args_is_help=True)
-
-Store = Annotated[
-    str | None,
-    typer.Option(
-        help="A SQLite file or a postgresql:// URL. Else TOKENTHRIFT_STORE, or the default."
-    ),
-]
-Customer = Annotated[str | None, typer.Option(help="A customer's id.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+from tokenthrift.cli.shared import parser_for
+from tokenthrift.cli.store import add_store_option, opened
+from tokenthrift.monitors.wording import one_line
+from tokenthrift.steering.api import ReasonBlocksAPI
 
 
-@contextmanager
-def opened(store: str | None) -> "Iterator[ReasonBlocksAPI]":
-    """The store. What the user can put right ends the command with one line."""
-    from tokenthrift.steering.api import ReasonBlocksAPI
-    from tokenthrift.steering.storage import StoreError
+def main(arguments: list[str]) -> None:
+    parser = parser_for("patterns", __doc__)
+    actions = parser.add_subparsers(required=True, metavar="ACTION")
+    listing = actions.add_parser("list", help="list everyone's patterns, or one customer's")
+    listing.add_argument("--json", action="store_true", help="print JSON")
+    adding = actions.add_parser("add", help="add a pattern, and print its id")
+    adding.add_argument("guidance", help="what the agent is told")
+    adding.add_argument("--tier", default="e3", help="e1: a lesson; e2: for a family; e3: always")
+    adding.add_argument("--situation", default="", help="the error or words that it applies to")
+    adding.add_argument("--family", default="", help="loop, error, verification, sprawl or drift")
+    deleting = actions.add_parser("delete", help="delete a pattern, or all of a customer's records")
+    deleting.add_argument("id", nargs="?", help="an id from `list`")
+    for action, run in ((listing, _list), (adding, _add), (deleting, _delete)):
+        action.add_argument("--customer", help="a customer's id")
+        add_store_option(action)
+        action.set_defaults(run=run)
+    given = parser.parse_args(arguments)
+    with opened(given.store) as api:
+        given.run(api, given)
 
-    try:
-        yield ReasonBlocksAPI(store=store)
-    except (ImportError, LookupError, StoreError, ValueError) as error:
-        typer.echo(f"error: {error}", err=True)
-        raise typer.Exit(1) from None
 
-
-@app.command("list")
-def list_patterns(customer: Customer = None, store: Store = None, as_json: AsJson = False) -> None:
-    """List everyone's patterns, or one customer's."""
-    from tokenthrift.monitors.wording import one_line
-
-    with opened(store) as api:
-        patterns = api.patterns(customer_id=customer, everyone=customer is None)
-    if as_json:
-        typer.echo(json.dumps([pattern._asdict() for pattern in patterns], indent=2))
+def _list(api: ReasonBlocksAPI, given: Namespace) -> None:
+    patterns = api.patterns(customer_id=given.customer, everyone=given.customer is None)
+    if given.json:
+        print(json.dumps([pattern._asdict() for pattern in patterns], indent=2))
         return
     for pattern in patterns:
         scope = "global" if pattern.customer_id is None else f"customer {pattern.customer_id!r}"
         origin = f"learned, seen {pattern.seen}x" if pattern.remedy else "added"
-        typer.echo(
-            one_line(f"{pattern.id} {pattern.tier} {pattern.family} ({scope}, {origin})", 300)
-        )
+        print(one_line(f"{pattern.id} {pattern.tier} {pattern.family} ({scope}, {origin})", 300))
         for name, text in (("when", pattern.situation), ("then", pattern.guidance)):
             if text:
-                typer.echo(f"  {name}: {one_line(text, 500)}")
+                print(f"  {name}: {one_line(text, 500)}")
     if not patterns:
-        typer.echo("No patterns are stored.")
+        print("No patterns are stored.")
 
 
-@app.command()
-def add(
-    guidance: Annotated[str, typer.Argument(help="What the agent is told.")],
-    tier: Annotated[str, typer.Option(help="e1: a lesson. e2: for a family. e3: always.")] = "e3",
-    situation: Annotated[str, typer.Option(help="The error or the words that it applies to.")] = "",
-    family: Annotated[str, typer.Option(help="loop, error, verification, sprawl or drift.")] = "",
-    customer: Customer = None,
-    store: Store = None,
-) -> None:
-    """Add a pattern, and print its id."""
-    with opened(store) as api:
-        pattern = api.add_pattern(
-            guidance, tier=tier, situation=situation, family=family, customer_id=customer
-        )
-    typer.echo(pattern.id)
+def _add(api: ReasonBlocksAPI, given: Namespace) -> None:
+    options = {name: getattr(given, name) for name in ("tier", "situation", "family")}
+    print(api.add_pattern(given.guidance, customer_id=given.customer, **options).id)
 
 
-@app.command()
-def delete(
-    pattern_id: Annotated[str | None, typer.Argument(help="An id from `list`.")] = None,
-    customer: Customer = None,
-    store: Store = None,
-) -> None:
-    """Delete one pattern, or all of a customer's patterns and run metrics."""
-    with opened(store) as api:
-        if customer is not None and pattern_id is None:
-            typer.echo(f"Deleted {api.delete_customer(customer)} records.")
-        elif customer is not None or pattern_id is None:
-            raise ValueError("give either a pattern's id or --customer")
-        elif api.delete_pattern(pattern_id):
-            typer.echo("Deleted 1 pattern.")
-        else:
-            raise LookupError(f"no pattern has the id {pattern_id!r}")
+def _delete(api: ReasonBlocksAPI, given: Namespace) -> None:
+    if (given.customer is None) == (given.id is None):
+        raise ValueError("give either a pattern's id or --customer")
+    if given.id is None:
+        print(f"Deleted {api.delete_customer(given.customer)} records.")
+    elif api.delete_pattern(given.id):
+        print("Deleted 1 pattern.")
+    else:
+        raise LookupError(f"no pattern has the id {given.id!r}")

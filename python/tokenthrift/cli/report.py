@@ -1,49 +1,39 @@
-"""`tokenthrift report`: compares the arms of an A/B experiment."""
+"""Compare the arms of an A/B experiment."""
 
 import json
-from typing import TYPE_CHECKING, Annotated
+from dataclasses import asdict
 
-import typer
+from rich.console import Console
+from rich.table import Column, Table
 
-from tokenthrift.cli.patterns import AsJson, Store, opened
-
-if TYPE_CHECKING:
-    from rich.table import Table
-
-    from tokenthrift.steering.report import ExperimentReport
+from tokenthrift.cli.shared import parser_for, within
+from tokenthrift.cli.store import add_store_option, opened
+from tokenthrift.steering.report import METRICS, ExperimentReport
 
 
-def report(
-    experiment: Annotated[str, typer.Argument(help="The experiment_id given to ab_middleware.")],
-    store: Store = None,
-    output_price: Annotated[
-        float, typer.Option(help="What an output token costs, in input tokens.")
-    ] = 5,
-    as_json: AsJson = False,
-) -> None:
-    """Compare the arms of an A/B experiment."""
-    from dataclasses import asdict
+def main(arguments: list[str]) -> None:
+    parser = parser_for("report", __doc__)
+    parser.add_argument("experiment", help="the experiment_id given to ab_middleware")
+    add_store_option(parser)
+    meaning = "what an output token costs, in input tokens (default: %(default)s)"
+    parser.add_argument("--output-price", type=within(float, 0), default=5, help=meaning)
+    parser.add_argument("--json", action="store_true", help="print JSON")
+    given = parser.parse_args(arguments)
 
-    from rich.console import Console
-
-    with opened(store) as api:
-        found = api.report(experiment, output_price=output_price)
-    if as_json:
-        typer.echo(json.dumps(asdict(found), indent=2))
+    with opened(given.store) as api:
+        found = api.report(given.experiment, output_price=given.output_price)
+    if given.json:
+        print(json.dumps(asdict(found), indent=2))
         return
     Console().print(_table(found))
-    typer.echo("Steps, tokens and cost are means for one unit. Cost is in uncached input tokens.")
+    print("Steps, tokens and cost are means for one unit. Cost is in uncached input tokens.")
     if found.sample_ratio_p is not None:
-        typer.echo(f"Sample-ratio check: p = {found.sample_ratio_p:.2g}")
+        print(f"Sample-ratio check: p = {found.sample_ratio_p:.2g}")
     for warning in found.warnings:
-        typer.echo(f"Warning: {warning}")
+        print(f"Warning: {warning}")
 
 
-def _table(found: "ExperimentReport") -> "Table":
-    from rich.table import Column, Table
-
-    from tokenthrift.steering.report import METRICS
-
+def _table(found: ExperimentReport) -> Table:
     headers = ("on", "off", "on - off", "95% interval")
     columns = (Column(header, justify="right", overflow="fold") for header in headers)
     table, arms = Table("", *columns, box=None), (found.on, found.off)

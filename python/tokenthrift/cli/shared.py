@@ -1,6 +1,6 @@
 """What the subcommands have in common.
 
-They parse with argparse: typer takes several times as long to load as `compress` takes to run.
+They parse with argparse, since a richer parser takes longer to load than `compress` takes to run.
 """
 
 import sys

@@ -105,14 +105,19 @@ def _langchain(found: Mapping[str, Any], position: int) -> Entry:
     if kind in ("tool", "ToolMessageChunk"):
         call_id, failed = found["tool_call_id"], found.get("status") == "error"
         tool = found.get("name") or ""
-        return _new(Entry, (RESULT, position, texts, (), call_id, failed, 0, False, None, None, -1, tool))
+        return _new(
+            Entry, (RESULT, position, texts, (), call_id, failed, 0, False, None, None, -1, tool)
+        )
     if kind in ("ai", "AIMessageChunk"):
         calls: tuple[ToolCall, ...] = ()
         for call in found.get("tool_calls", ()):
             calls += (_new(ToolCall, (call["id"] or "", call["name"], call["args"])),)
         thinking = 0 if is_plain else _thinking_size(_blocks(content))
         record, usage = found["response_metadata"].get(RECORD_KEY), found.get("usage_metadata")
-        return _new(Entry, (REPLY, position, texts, calls, "", False, thinking, False, record, usage, -1, ""))
+        return _new(
+            Entry,
+            (REPLY, position, texts, calls, "", False, thinking, False, record, usage, -1, ""),
+        )
     if kind == "system":
         return Entry(SYSTEM, position, texts)
     return Entry(HINT if HINT_KEY in found.get("additional_kwargs", ()) else USER, position, texts)

@@ -14,7 +14,11 @@ def replaced(item: Any, key: str, value: Any) -> Any:
     if isinstance(item, dict):
         return {**item, key: value}
     # As `model_copy`, in a quarter of the time. These are the slots that pydantic itself copies.
-    copy, extra, private = object.__new__(type(item)), item.__pydantic_extra__, item.__pydantic_private__
+    copy, extra, private = (
+        object.__new__(type(item)),
+        item.__pydantic_extra__,
+        item.__pydantic_private__,
+    )
     _set(copy, "__dict__", {**item.__dict__, key: value})
     _set(copy, "__pydantic_fields_set__", {*item.__pydantic_fields_set__, key})
     _set(copy, "__pydantic_extra__", extra if extra is None else extra.copy())

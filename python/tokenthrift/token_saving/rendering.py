@@ -59,20 +59,22 @@ class Rendering:
 
     def _rewrite(self, changed: Iterable[int], entries: list[Entry], messages: list[Any]) -> None:
         assert self._watch is not None
+        positions = set()
         for index in changed:
             entry = entries[index]
-            original = messages[entry.position]
             # Results that share a message build on each other's copies.
-            copy = self.messages[entry.position] if entry.block >= 0 else original
+            copy = (self.messages if entry.block >= 0 else messages)[entry.position]
             if index in self._texts:
                 copy = with_texts(copy, entry, self._texts[index])
             if index in self._unthought:
                 copy = without_thinking(copy)
                 self.has_gaps |= copy is None
             self.messages[entry.position] = copy
-            self._watch.whole(original)
-            if type(copy) is dict:  # people mark up the dicts that we return
-                self._watch.whole(copy)
+            positions.add(entry.position)
+        for position in positions:
+            original, copy = messages[position], self.messages[position]
+            # A copy must follow its original, and people mark up the dicts that we return.
+            self._watch.whole(position, [original, copy] if type(copy) is dict else [original])
 
     def markers_around(self, entry: Entry) -> tuple[list[str], list[str]]:
         """The lifetimes before and after an entry. Those in its own message count on both sides."""
@@ -86,7 +88,6 @@ class Rendering:
         if held and held[0] is message and held[1:3] == (entry.block, ttl) and held[4].holds([]):
             return held[3]
         marked, watch = with_marker(message, entry, ttl), Watch()
-        watch.whole(message)
-        watch.whole(marked)
+        watch.whole(0, [message, marked])
         self._marked = (message, entry.block, ttl, marked, watch)
         return marked
