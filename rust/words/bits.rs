@@ -39,8 +39,8 @@ impl Bits {
     #[inline(always)]
     pub fn from(&self, start: usize) -> u64 {
         let bytes: &[u8] = bytemuck::cast_slice(&self.0);
-        let word = bytes[start / 8..].first_chunk().expect("a spare block follows the last");
-        u64::from_le_bytes(*word) >> (start % 8)
+        let word = bytes[start / 8..start / 8 + 8].try_into().expect("it is eight bytes");
+        u64::from_le_bytes(word) >> (start % 8)
     }
 }
 

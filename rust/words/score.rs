@@ -1,6 +1,10 @@
 //! The built-in scorer: how much a word is worth keeping, from its shape alone.
 
+use std::hint::select_unpredictable;
+use std::sync::LazyLock;
+
 use fearless_simd::prelude::*;
+use memchr::memmem::Finder;
 
 use super::bits::{Bits, each_block, low_bits, within};
 
@@ -14,11 +18,11 @@ const PUNCTUATION: u8 = 2;
 const NAME: u8 = 12; // a number, a path or an identifier
 const ERROR: u8 = 14;
 const NEGATION: u8 = 15;
-const UNLISTED: u8 = u8::MAX;
-/// Ordinary words, by length: a longer one is rarer and says more.
-const PLAIN: [u8; 9] = [PUNCTUATION, 1, 3, 3, 4, 5, 6, 6, 7];
+/// By length up to 7, as a longer word is rarer and says more; then the same for names.
+const BY_SHAPE: [u8; 16] =
+    [PUNCTUATION, 1, 3, 3, 4, 5, 6, 7, NAME, NAME, NAME, NAME, NAME, NAME, NAME, NAME];
 
-/// Lower case, and matched on the first eight letters.
+/// Lower case, and matched on the first seven letters.
 const NEGATIONS: &[u8] =
     b"no not nor never none neither nothing without cannot unable unless false";
 const ERRORS: &[u8] = b"error errors exception traceback fail fails failed failure fatal panic \
@@ -27,20 +31,25 @@ const FILLERS: &[u8] = b"a an the of to in on at by for with as from into is are
     and or but so then than that this these it its we you i me my our has have had do does will \
     would can also just very let now there here which";
 
+/// What a word may hold anywhere, as in `ValueError` and `isn't`.
+static PARTS: LazyLock<[(Finder<'static>, u8); 3]> = LazyLock::new(|| {
+    [("rror", ERROR), ("xception", ERROR), ("n't", NEGATION)]
+        .map(|(part, score)| (Finder::new(part), score))
+});
+
 const SLOT_BITS: u32 = 10;
 
+/// Each entry is seven letters above a byte of score.
 struct Lexicon {
     multiplier: u64,
-    keys: [u64; 1 << SLOT_BITS],
-    scores: [u8; 1 << SLOT_BITS],
+    entries: [u64; 1 << SLOT_BITS],
 }
 
 /// A perfect hash, searched for at compile time, so that a look-up has no branch.
 static LEXICON: Lexicon = {
     let mut multiplier: u64 = 0x9e37_79b9_7f4a_7c15;
     loop {
-        let (keys, scores) = ([0; 1 << SLOT_BITS], [UNLISTED; 1 << SLOT_BITS]);
-        let mut lexicon = Lexicon { multiplier, keys, scores };
+        let mut lexicon = Lexicon { multiplier, entries: [u64::MAX; 1 << SLOT_BITS] };
         if lexicon.insert_all(FILLER, FILLERS)
             && lexicon.insert_all(ERROR, ERRORS)
             && lexicon.insert_all(NEGATION, NEGATIONS)
@@ -62,11 +71,11 @@ impl Lexicon {
         while at <= words.len() {
             if at == words.len() || words[at] == b' ' {
                 let slot = self.slot(key);
-                if self.keys[slot] != 0 {
+                if self.entries[slot] != u64::MAX {
                     return false;
                 }
-                (self.keys[slot], self.scores[slot], key, len) = (key, score, 0, 0);
-            } else if len < 8 {
+                (self.entries[slot], key, len) = (key << 8 | score as u64, 0, 0);
+            } else if len < 7 {
                 (key, len) = (key | (words[at] as u64) << (8 * len), len + 1);
             }
             at += 1;
@@ -99,40 +108,29 @@ pub fn score<S: Simd>(simd: S, bytes: &[u8], spans: &[[u32; 2]]) -> Vec<u8> {
             telling.set_block(index, strong | capitals & after_letter | letters & after_joiner);
         },
     );
-    let mut scores = vec![0; spans.len()];
-    for (score, &[start, end]) in scores.iter_mut().zip(spans) {
-        let (start, len) = (start as usize, ((end - start) as usize).min(MAX_READ));
-        let letters = wordy.from(start) & low_bits(len);
-        let is_name = telling.from(start) & low_bits(len) != 0;
+    // Two short loops run faster than one long one, whose steps would each wait on the last.
+    let mut cores = vec![[0; 2]; spans.len()];
+    for (core, &[start, end]) in cores.iter_mut().zip(spans) {
+        let word = low_bits(((end - start) as usize).min(MAX_READ));
+        let letters = wordy.from(start as usize) & word;
+        let is_name = telling.from(start as usize) & word != 0;
         // The core is the word without the punctuation around it.
-        let core_end = 64 - letters.leading_zeros() as usize;
-        let core_start = (letters.trailing_zeros() as usize).min(core_end);
-        *score = score_core(bytes, start + core_start, core_end - core_start, is_name);
+        let skip = letters.trailing_zeros() % 64;
+        let len = (64 - (letters >> skip).leading_zeros()).min(7);
+        *core = [start + skip, len | u32::from(is_name) << 3];
+    }
+    let mut scores = vec![0; spans.len()];
+    for (score, &[start, shape]) in scores.iter_mut().zip(&cores) {
+        let key = lower_case_at(bytes, start as usize) & low_bits(8 * (shape as usize & 7));
+        let listed = LEXICON.entries[LEXICON.slot(key)] ^ key << 8;
+        *score = select_unpredictable(listed < 256, listed as u8, BY_SHAPE[shape as usize & 15]);
+    }
+    for (part, worth) in &*PARTS {
+        for at in part.find_iter(bytes) {
+            scores[spans.partition_point(|&[_, end]| end as usize <= at)] = *worth;
+        }
     }
     scores
-}
-
-#[inline(always)]
-fn score_core(bytes: &[u8], start: usize, len: usize, is_name: bool) -> u8 {
-    use std::hint::select_unpredictable as either;
-    const FIRST_BYTES: [u64; 9] = {
-        let (mut masks, mut count) = ([u64::MAX; 9], 0);
-        while count < 8 {
-            (masks[count], count) = ((1 << (8 * count)) - 1, count + 1);
-        }
-        masks
-    };
-    let key = lower_case_at(bytes, start) & FIRST_BYTES[len.min(8)];
-    let slot = LEXICON.slot(key);
-    let listed = either(LEXICON.keys[slot] == key, LEXICON.scores[slot], UNLISTED);
-    let ending = lower_case_at(bytes, start + len.saturating_sub(4)) as u32;
-    let ends_in_error = (ending == u32::from_le_bytes(*b"rror"))
-        | is_name & (ending == u32::from_le_bytes(*b"tion"));
-    let contracts_not = (len > 3) & (ending >> 8 == u32::from_le_bytes(*b"n't\0"));
-
-    let score = either(is_name, NAME, PLAIN[len.min(8)]);
-    let score = either(listed == UNLISTED, score, listed);
-    either(contracts_not, NEGATION, either(ends_in_error & (len > 4), ERROR, score))
 }
 
 #[inline(always)]
