@@ -1,8 +1,5 @@
 """Fuzzes the log readers: any bytes give well-formed runs or a `LogError`, and nothing else.
 
-    pip install atheris
-    python -m fuzz.readers -max_total_time=300
-
 Random bytes seldom parse, so most mutations change one value inside a valid log. What this finds
 goes into tests/replay/logs/test_damage.py.
 """
