@@ -8,7 +8,6 @@ from matplotlib.figure import Figure
 
 PATH = Path(__file__).parent.parent / "docs" / "tradeoff.svg"
 BLUE, GREY, ORANGE = "#1f6fb2", "#7a7a7a", "#c8551b"
-STYLE = {"svg.fonttype": "none", "svg.hashsalt": "tradeoff", "font.size": 10}
 
 
 class Figures(NamedTuple):
@@ -22,7 +21,7 @@ class Figures(NamedTuple):
 def draw(
     digest: dict[float, Figures], default: float, masks: list[Figures], head_tail: Figures
 ) -> None:
-    with rc_context(STYLE):
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "tradeoff"}):
         figure = Figure(figsize=(9, 3.8), layout="constrained")
         for axes, kind in zip(figure.subplots(1, 2, sharey=True), ("names", "lines"), strict=True):
             for label, rows, colour, style in (

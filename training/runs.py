@@ -48,7 +48,8 @@ class Run:
     def feed(self, digester: Digester, tidy: bool = True) -> Iterator[tuple[int, list[Result]]]:
         """Pauses before each model call, with its turn and the results so far."""
         results: list[Result] = []
-        calls, turn = {}, 0
+        calls: dict[str, int] = {}
+        turn = 0
         for message in self.messages:
             role, text = message["role"], message.get("content") or ""
             if role == "tool":

@@ -14,13 +14,14 @@ from tokenthrift import compress_tool_output
 from tokenthrift._core import Digester, count_tokens
 from training import chart
 from training.chart import Figures
-from training.runs import Result, Run, arguments, load
+from training.runs import Result, Run, load
 from training.train import examples, train
 
-FOLDS = 5
+FOLDS = 4
 PROTECTED_RESULTS = 2
+FRAME_TOKENS = 4  # around each message and call
 DEFAULT_STRENGTH = 0.5
-STRENGTHS = (0.0, 0.2, 0.3, 0.4, DEFAULT_STRENGTH, 0.6, 0.7, 0.8, 1.0)
+STRENGTHS = (0.0, 0.2, 0.3, 0.4, DEFAULT_STRENGTH, 0.6, 0.7, 1.0)
 MASK_AGES = (40, 20, 10, 5, 2)
 NAME = re.compile(r"(?=\w*(?:[_\d]|[a-z][A-Z]))\w{5,}")
 
@@ -57,10 +58,11 @@ def _fixed_tokens(run: Run) -> list[int]:
     for message in run.messages:
         if message["role"] == "assistant":
             totals.append(total)
+        total += FRAME_TOKENS
         if message["role"] != "tool":
-            calls = message.get("tool_calls") or []
             total += tokens(message.get("content") or "")
-            total += sum(tokens(value) for call in calls for _, value in arguments(call))
+            for call in message.get("tool_calls") or []:
+                total += FRAME_TOKENS + tokens("".join(call["function"].values()))
     return totals
 
 

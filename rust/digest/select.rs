@@ -18,15 +18,22 @@ const DEFINITION_TOKENS: f32 = 8.0;
 /// And how much more if the conversation is about it.
 const FOCUS_TOKENS: f32 = 200.0;
 
+struct Trial<'a> {
+    digester: &'a Digester,
+    result: &'a Stored,
+    features: Features<'a>,
+    price: f32,
+}
+
 /// The result's own lines must not be counted as shown. `price` is the least chance of use, for
 /// each model call, that pays for a token.
 pub fn select(digester: &Digester, result: &Stored, price: f32) -> Vec<bool> {
     let outline = &result.outline;
-    let features = Features::new(digester, result);
+    let trial = Trial { digester, result, features: Features::new(digester, result), price };
     let mut gains: Vec<f32> = outline.lines.iter().map(|line| -f32::from(line.tokens)).collect();
-    add_line_worth(digester, result, &features, price, &mut gains);
-    add_standing_worth(digester, result, &features, price, &mut gains);
-    add_name_worth(digester, outline, &features, price, &mut gains);
+    add_line_worth(&trial, &mut gains);
+    add_standing_worth(&trial, &mut gains);
+    add_name_worth(&trial, &mut gains);
     for &line in &result.outcome.pinned {
         gains[line] = f32::INFINITY;
     }
@@ -41,13 +48,8 @@ pub fn select(digester: &Digester, result: &Stored, price: f32) -> Vec<bool> {
 }
 
 /// For the chance that the agent quotes the line. One that it can read elsewhere gains nothing.
-fn add_line_worth(
-    digester: &Digester,
-    result: &Stored,
-    features: &Features<'_>,
-    price: f32,
-    gains: &mut [f32],
-) {
+fn add_line_worth(trial: &Trial<'_>, gains: &mut [f32]) {
+    let &Trial { digester, result, ref features, price } = trial;
     let lines = &result.outline.lines;
     let candidates: Vec<usize> = (0..lines.len())
         .filter(|&index| lines[index].id != NOTHING && !is_shown_elsewhere(digester, result, index))
@@ -78,13 +80,8 @@ fn is_shown_elsewhere(digester: &Digester, result: &Stored, index: usize) -> boo
 /// For what a model reads without quoting it, which the training data cannot show: errors,
 /// definitions, the body of one under discussion, the end of a program's output, and the answers
 /// of unfamiliar tools. Each is a number of tokens that fades with rank, distance and age.
-fn add_standing_worth(
-    digester: &Digester,
-    result: &Stored,
-    features: &Features<'_>,
-    price: f32,
-    gains: &mut [f32],
-) {
+fn add_standing_worth(trial: &Trial<'_>, gains: &mut [f32]) {
+    let &Trial { digester, result, ref features, price } = trial;
     let lines = &result.outline.lines;
     let action = digester.calls[result.call].action;
     let freshness = STANDING_PRICE / price * 8.0 / (8 + digester.turn - result.turn) as f32;
@@ -118,13 +115,9 @@ fn add_standing_worth(
 }
 
 /// A name that stands nowhere else needs only one of its lines: the one that is nearest to paying.
-fn add_name_worth(
-    digester: &Digester,
-    outline: &Outline,
-    features: &Features<'_>,
-    price: f32,
-    gains: &mut [f32],
-) {
+fn add_name_worth(trial: &Trial<'_>, gains: &mut [f32]) {
+    let &Trial { digester, result, ref features, price } = trial;
+    let outline = &result.outline;
     let (names, positions) = features.names(|trace| trace.shown == 0);
     let mut worth = Vec::with_capacity(names.len());
     features.name_blocks(&names, |block, filled| {
