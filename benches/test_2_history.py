@@ -113,7 +113,7 @@ def hooks(table, make, calls=200, messages=None, is_async=False):
                     for message in (middleware.before_model(request.state, None) or {}).get(
                         "messages", ()
                     ):
-                        if message.id:
+                        if message.type == "tool":
                             history[int(message.id)] = message
                 if wraps:
                     response = middleware.wrap_model_call(request, lambda _, given=response: given)

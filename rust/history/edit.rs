@@ -34,8 +34,8 @@ pub struct Wanted {
 pub struct Editor<S> {
     options: Options,
     digester: Option<Digester>,
-    /// Each call's tool, and its number in the digester.
-    calls: FxHashMap<u64, (String, Option<usize>)>,
+    /// The tool of each unanswered call, and its number in the digester. Some providers reuse ids.
+    calls: FxHashMap<u64, Vec<(String, Option<usize>)>>,
     texts: Vec<Texts<S>>,
     sent: usize,
     grades: FxHashMap<u64, Vec<u8>>,
@@ -80,8 +80,10 @@ impl<S: Source> Editor<S> {
         let role = message.role;
         let (frame, frame_tokens) = frame(&message);
         self.note_context(&message);
-        let (tool, call) =
-            self.calls.get(&message.call_id).cloned().unwrap_or((message.tool, None));
+        let (tool, call) = match role {
+            Role::Result => self.answered(message.call_id, message.tool),
+            _ => (message.tool, None),
+        };
         let is_excluded = role == Role::Result && self.options.excluded.contains(&tool);
         let parts = message.texts.into_iter().map(Part::new).collect();
         let mut texts = Texts { parts, frame, compressed: false, thinned: false, first_saving: 0 };
@@ -141,6 +143,9 @@ impl<S: Source> Editor<S> {
     }
 
     fn note_context(&mut self, message: &Message<S>) {
+        if message.starts_call() {
+            self.calls.clear();
+        }
         if let Some(digester) = &mut self.digester {
             if message.starts_call() {
                 digester.next_turn();
@@ -153,7 +158,15 @@ impl<S: Source> Editor<S> {
         }
         for call in &message.calls {
             let number = self.digester.as_mut().map(|it| it.add_call(&call.tool, &call.args));
-            self.calls.insert(call.id, (call.tool.clone(), number));
+            self.calls.entry(call.id).or_default().push((call.tool.clone(), number));
+        }
+    }
+
+    /// The call that a result answers. Among several with its id, the first that has its tool.
+    fn answered(&mut self, id: u64, tool: String) -> (String, Option<usize>) {
+        match self.calls.get_mut(&id).filter(|calls| !calls.is_empty()) {
+            Some(calls) => calls.remove(calls.iter().position(|call| call.0 == tool).unwrap_or(0)),
+            None => (tool, None),
         }
     }
 

@@ -170,6 +170,52 @@ def test_a_loop_on_the_anthropic_sdk_pays_less_and_is_never_refused(
     assert ours.bill < bare.bill
 
 
+@pytest.mark.parametrize("change", ["lifetime", "fourth marker", "cache turned on"])
+def test_changing_the_markers_never_voids_thinking(serve, change):
+    compressor, on = Compressor(), {"type": "ephemeral"}
+
+    def compress(messages, **request):
+        late = len(messages) > 30
+        if change == "fourth marker" and late:
+            request["system"] = [{"type": "text", "text": request["system"], "cache_control": on}]
+            request["tools"] = [request["tools"][0] | {"cache_control": on}]
+            task = {"type": "text", "text": messages[0]["content"], "cache_control": on}
+            messages = [{"role": "user", "content": [task]}, *messages[1:]]
+        if change != "cache turned on" or late:
+            request["cache_control"] = on | {"ttl": "1h" if change == "lifetime" and late else "5m"}
+        return compressor.compress_request(messages=messages, **request)
+
+    claude = serve(Claude(30, checks=True, sizes=(20_000,)))
+    anthropic_loop(claude, compress, "claude-sonnet-5-6")
+    assert claude.refusals == []
+    assert len(rewrites(claude.bodies)) > 1
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+@pytest.mark.parametrize("form", ["anthropic", "langchain"])
+def test_keeping_the_output_as_the_history_sends_the_same(strategy, form):
+    options = {"strategy": strategy, "enable_prompt_caching": True, "model": "claude-sonnet-4-6"}
+    plain, fed_back, kept = Compressor(**options), Compressor(**options), []
+    for messages in growing(form, 3):
+        kept = fed_back.compress_request(messages=kept + messages[len(kept) :])["messages"]
+        assert kept == plain.compress_request(messages=messages)["messages"]
+
+
+def test_a_change_to_kept_output_is_never_undone():
+    compressor = Compressor(cache=False)
+    kept = compressor.compress(history(5))
+    kept[2].content = "redacted"
+    assert texts(compressor.compress(kept))[0] == "redacted"
+
+
+def test_calls_that_share_an_id_are_told_apart():
+    messages = history(6)
+    messages[1].tool_calls.insert(0, {"id": "call_0", "name": "secret", "args": {}})
+    messages.insert(2, messages[2].model_copy(update={"content": page(9)}))
+    out = texts(Compressor(cache=False, exclude_tools=["secret"]).compress(messages))
+    assert out[:2] == [page(9), compress_tool_output(page(0))]
+
+
 def test_with_no_model_named_thinking_is_taken_to_be_bound(serve):
     compressor = Compressor(cache=False)
 

@@ -9,6 +9,7 @@ import pytest
 import reasonblocks
 from langchain.agents import create_agent
 from langchain.agents.middleware import wrap_model_call
+from langchain_core.caches import InMemoryCache
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 
 from tests.support.agent import TASK, Scripted, history, page, read, read_call, results, run, sent
@@ -175,6 +176,14 @@ def test_an_internal_error_is_logged_and_the_request_goes_as_it_came(caplog):
         assert results(sent(middleware, messages)) == results(messages)
     assert middleware.stats.errors == 1
     assert "internal error" in caplog.text
+
+
+def test_a_reply_from_langchains_cache_is_no_error():
+    model, middleware = Scripted(steps=1, cache=InMemoryCache()), TokenSavingMiddleware()
+    for _ in range(2):
+        sent_again = run(model, middleware, messages=[HumanMessage("Read.", id="1")])
+    assert "total_cost" in sent_again[1].usage_metadata
+    assert middleware.stats.errors == 0
 
 
 def test_the_models_own_error_gets_through():

@@ -1,3 +1,4 @@
+import json
 import re
 
 import pytest
@@ -7,12 +8,14 @@ from tests.support.agent import Scripted, history, page, results, run, sent
 from tokenthrift import TokenSavingMiddleware
 
 
-def recall(strategy="digest", result_id=None, limit=400_000, **args):
+def recall(strategy="digest", result_id=None, limit=400_000, first=None, **args):
     """What the model is shown after it asks for the first page."""
     middleware = TokenSavingMiddleware(
         strategy=strategy, recall_tool=True, max_tool_result_chars=limit
     )
-    [shown_id] = re.findall(r"\[recall id: (\w+)\]$", results(sent(middleware, history(12)))[0])
+    messages = history(12)
+    messages[2].content = first or page(0)
+    [shown_id] = re.findall(r"\[recall id: (\w+)\]$", results(sent(middleware, messages))[0])
     call = {
         "id": "again",
         "name": "recall_tool_output",
@@ -27,7 +30,7 @@ def recall(strategy="digest", result_id=None, limit=400_000, **args):
             return result
 
     model = Recalls()
-    run(model, middleware, messages=history(12))
+    run(model, middleware, messages=messages)
     return results(model.requests[1])[-1]
 
 
@@ -40,6 +43,13 @@ def test_a_range_and_a_search():
     lines = page(0).split("\n")
     assert recall(start_line=3, end_line=5) == "\n".join(lines[2:5])
     assert recall(search=lines[40].split()[-1].upper()) == f"41: {lines[40]}"
+
+
+def test_lines_are_those_that_the_model_was_shown():
+    wrapped = json.dumps({"returncode": 0, "output": page(0)})
+    line = page(0).split("\n")[40]
+    assert re.fullmatch(rf"\d+: {line}", recall(first=wrapped, search=line.split()[-1]))
+    assert recall(first=wrapped) == wrapped
 
 
 def test_what_cannot_be_returned_is_explained():

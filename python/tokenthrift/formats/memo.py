@@ -4,6 +4,7 @@ A memo only makes things faster: whatever it holds can be derived again from the
 """
 
 from collections.abc import Callable
+from operator import is_
 from typing import Any, Generic, TypeVar
 
 from tokenthrift._core import Watch
@@ -20,16 +21,17 @@ _CHARS_BETWEEN_SWEEPS = 100_000
 class Transcript(Generic[State]):
     """A conversation as read so far, and what its owner has derived from it."""
 
-    __slots__ = ("chars", "entries", "fed", "last_id", "state", "sweep_at", "watch")
+    __slots__ = ("chars", "entries", "fed", "messages", "sent", "state", "sweep_at", "watch")
 
     def __init__(self, state: State) -> None:
         self.state = state
+        self.messages: list[Any] = []
+        self.sent: list[Any] = []  # what the owner last made of them, if that may come back
         self.entries: list[Entry] = []
         self.watch = Watch()
         self.fed = 0
         self.chars = 0
         self.sweep_at = 0
-        self.last_id = 0
 
     def unread(self) -> list[Entry]:
         """The entries that have come since this was last called."""
@@ -38,11 +40,11 @@ class Transcript(Generic[State]):
 
     def read(self, messages: list[Any]) -> None:
         entries, watch = self.entries, self.watch
-        for position in range(len(watch), len(messages)):
+        for position in range(len(self.messages), len(messages)):
             message = messages[position]
             read_message(message, position, entries)
             self.chars += watch.append(message, entries[-1].role != REPLY)
-            self.last_id = id(message)
+            self.messages.append(message)
 
 
 class TranscriptMemo(Generic[State]):
@@ -68,6 +70,8 @@ class TranscriptMemo(Generic[State]):
                     return transcript
                 held[id(message)] = transcript  # its state may still fit by content
                 break
+        if originals := self._originals(messages):
+            return self.take(originals)
         fresh = Transcript(self._new_state())
         fresh.read(messages)
         if equal := self._take_by_content(fresh.entries):
@@ -75,7 +79,9 @@ class TranscriptMemo(Generic[State]):
         return fresh
 
     def keep(self, transcript: Transcript[State]) -> None:
-        self._by_last_message[transcript.last_id] = transcript
+        if not transcript.messages:
+            return
+        self._by_last_message[id(transcript.messages[-1])] = transcript
         if transcript.chars >= transcript.sweep_at:
             transcript.sweep_at = transcript.chars + _CHARS_BETWEEN_SWEEPS
             self._sweep()
@@ -87,6 +93,19 @@ class TranscriptMemo(Generic[State]):
             chars += held.chars
             if rank >= MAX_CONVERSATIONS or (rank and chars > MAX_CHARS):
                 self._by_last_message.pop(last_id, None)
+
+    def _originals(self, messages: list[Any]) -> list[Any] | None:
+        """The history behind messages that start with what we last sent, unchanged."""
+        for held in self._by_last_message.copy().values():
+            sent, originals = held.sent, held.messages.copy()
+            if (
+                0 < len(sent) <= len(messages)
+                and all(map(is_, reversed(sent), reversed(messages[: len(sent)])))
+                and not all(map(is_, sent, originals))
+                and held.watch.holds(originals)
+            ):
+                return originals + messages[len(sent) :]
+        return None
 
     def _take_by_content(self, entries: list[Entry]) -> Transcript[State] | None:
         """Finds a conversation whose messages were loaded anew, as from a checkpoint."""

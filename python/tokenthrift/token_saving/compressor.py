@@ -33,7 +33,7 @@ class Compressor:
     ) -> None:
         self._model = "" if model is None else checks.text("model", model)
         self._cache = cache is None or checks.flag("cache", cache)
-        self._engine = Engine(options)
+        self._engine = Engine(options, may_be_fed_back=True)
         self.stats = self._engine.stats
         if not self._cache and self._engine.options.enable_prompt_caching:
             raise ValueError("enable_prompt_caching must be False when cache is False")
@@ -56,13 +56,16 @@ class Compressor:
         tools = request.get("tools") or ()
         call = self._call(str(request.get("model") or self._model))
         if key == "messages" and call.model.cache != "automatic":
-            call = self._with_markers(call, request, messages)
+            call = self._with_markers(call, request)
         system = texts_of(request.get("system") or request.get("instructions"))
         # The head's hash only serves records, which plain messages cannot hold.
         outcome = self._engine.run(messages, call, (0, head_of(system, tools)[1]))
         request[key] = outcome.messages
-        if call.own_ttl and not outcome.holds_back:
-            request[KEY] = marker(call.own_ttl)
+        if outcome.own_ttl:
+            if marked := marked_content(request.get("system") or None, outcome.own_ttl):
+                request["system"] = marked
+            if not outcome.holds_back:
+                request[KEY] = marker(outcome.own_ttl)
         return request
 
     def _call(self, name: str) -> Call:
@@ -74,17 +77,18 @@ class Compressor:
             model, cache = model._replace(thinking="free"), "none"
         return Call(name, model, cache)
 
-    def _with_markers(self, call: Call, request: dict[str, Any], messages: list[Any]) -> Call:
-        """Reads the request's markers, and puts ours on its system prompt if we place them all."""
+    def _with_markers(self, call: Call, request: dict[str, Any]) -> Call:
         options = self._engine.options
         head = (*lifetimes(request.get("tools")), *lifetimes(request.get("system")))
         last = lifetime(request) or lifetime(request.get("extra_body"))
-        own = None
-        if options.enable_prompt_caching and not (head or last or lifetimes(messages, 3)):
-            own = last = options.prompt_caching_ttl
-            if system := marked_content(request.get("system") or None, own):
-                request["system"], head = system, (own,)
-        return call._replace(takes_markers=True, head_markers=head, last_marker=last, own_ttl=own)
+        places_all = options.enable_prompt_caching and not (head or last)
+        return call._replace(
+            takes_markers=True,
+            head_markers=head,
+            last_marker=last,
+            own_ttl=options.prompt_caching_ttl if places_all else None,
+            steady_ttl=options.prompt_caching_ttl if call.model.thinking == "bound" else None,
+        )
 
 
 def _as_list(messages: Iterable[Message]) -> list[Message]:

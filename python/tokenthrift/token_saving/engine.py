@@ -37,6 +37,7 @@ class Outcome(NamedTuple):
     messages: list[Any]
     record: dict[str, Any]
     unmarked: tuple[Any, Any] | None  # the message with our breakpoint, and the same without
+    own_ttl: str | None  # set if the other markers are ours to place too
     holds_back: bool  # whether nothing after our breakpoint should be cached
     has_hints: bool
     inspected: Any
@@ -44,8 +45,14 @@ class Outcome(NamedTuple):
 
 class Engine:
     def __init__(
-        self, options: Mapping[str, Any], recall: tuple[str, Footer] | None = None
+        self,
+        options: Mapping[str, Any],
+        recall: tuple[str, Footer] | None = None,
+        *,
+        may_be_fed_back: bool = False,
     ) -> None:
+        """`may_be_fed_back`: the caller gets our copies, and may keep them or change them."""
+        self._may_be_fed_back = may_be_fed_back
         self.options = settings = checked_options(options)
         self.stats = TokenSavingStats()
         self._memo = TranscriptMemo(Conversation)
@@ -78,9 +85,9 @@ class Engine:
     ) -> Outcome:
         """`inspect` sees the conversation while it is this caller's alone."""
         transcript = self._memo.take(messages)
-        state, entries = transcript.state, transcript.entries
+        state, entries, messages = transcript.state, transcript.entries, transcript.messages
         rendering, observed = state.rendering, state.observed
-        rendering.extend(messages, entries, transcript.watch)
+        rendering.extend(messages, entries, transcript.watch, self._may_be_fed_back)
         fresh = transcript.unread()
         if state.new_masks and any(entry.role == REPLY for entry in fresh):
             state.new_masks = {}
@@ -91,7 +98,7 @@ class Engine:
         reported = observed.caches.get(call.model.cache)
         if observed.refused_marker:
             call = call._replace(takes_markers=False)
-        terms = terms_of(call, markers, reported, observed.thinking.get(call.name))
+        terms, has_room = terms_of(call, markers, reported, observed.thinking.get(call.name))
         plan = self._plan(transcript, fresh, messages, terms, head)
         edits, unthought, breakpoint, holds_back, record, counts = plan
         if edits or unthought:
@@ -102,17 +109,20 @@ class Engine:
             record["masks"] = dict(state.new_masks)
 
         sent, unmarked = rendering.messages.copy(), None
-        if breakpoint is not None:
+        if breakpoint is not None and has_room:
             entry = entries[breakpoint]
             if ttl := marker_lifetime(call, *rendering.markers_around(entry), reported):
                 plain, sent[entry.position] = sent[entry.position], rendering.marked(entry, ttl)
                 unmarked = (sent[entry.position], plain)
         if rendering.has_gaps:
             sent = [message for message in sent if message is not None]
+        if self._may_be_fed_back:
+            transcript.sent = sent.copy()
         inspected = inspect(state, entries) if inspect else None
         self._memo.keep(transcript)
         holds_back = holds_back and unmarked is not None
-        return Outcome(sent, record, unmarked, holds_back, observed.has_hints, inspected)
+        own_ttl = None if markers else call.own_ttl
+        return Outcome(sent, record, unmarked, own_ttl, holds_back, observed.has_hints, inspected)
 
     def _plan(
         self,

@@ -64,10 +64,9 @@ class CallReader:
         last, own_ttl, marked_system = lifetime(settings), None, None
         options = self._engine.options
         if options.enable_prompt_caching and call.takes_markers and not (on_head or last):
-            own_ttl = last = options.prompt_caching_ttl
+            own_ttl = options.prompt_caching_ttl
             if marked := marked_content(system, own_ttl):
                 marked_system = replaced(request.system_message, "content", marked)
-                system, on_head = marked, (own_ttl,)
         # `AnthropicPromptCachingMiddleware` may come after us, and fill each of its three places.
         unseen = (
             bool(on_tools and not on_tools[-1])

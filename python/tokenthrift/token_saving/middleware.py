@@ -6,7 +6,7 @@ from typing import Any, Unpack
 from langchain_core.messages import AIMessage
 
 from tokenthrift import checks
-from tokenthrift.formats.markers import KEY, lifetimes, marker
+from tokenthrift.formats.markers import KEY, marker
 from tokenthrift.formats.view import Entry
 from tokenthrift.formats.write import without_thinking
 from tokenthrift.hints import Hint, pending_hints, render_hints
@@ -43,7 +43,7 @@ class TokenSavingMiddleware(RequestMiddleware):
             from tokenthrift.token_saving import recall
 
             self._engine = Engine(options, (recall.NAME, recall.footer))
-            self.tools = [recall.make_recall_tool(self._engine.options.max_tool_result_chars)]
+            self.tools = [recall.make_recall_tool(self._engine.options)]
         else:
             self._engine = Engine(options)
         self.stats = self._engine.stats
@@ -58,10 +58,6 @@ class TokenSavingMiddleware(RequestMiddleware):
 
     def decide(self, request: Request) -> Decision:
         call, head, marked_system = self._reader.read(request)
-        if call.own_ttl and lifetimes(request.messages, 3):  # the user places their own
-            call = call._replace(
-                own_ttl=None, last_marker=None, unseen_markers=call.unseen_markers + 1
-            )
         outcome = self._engine.run(
             request.messages, call, head, self._nudge if self._nudges else None
         )
@@ -72,8 +68,8 @@ class TokenSavingMiddleware(RequestMiddleware):
         elif outcome.has_hints:
             messages = render_hints(messages)
         sent = changed(request, messages=messages)
-        if call.own_ttl:
-            settings = {} if outcome.holds_back else {KEY: marker(call.own_ttl)}
+        if outcome.own_ttl:
+            settings = {} if outcome.holds_back else {KEY: marker(outcome.own_ttl)}
             sent = changed(
                 sent,
                 system_message=marked_system or request.system_message,
@@ -90,7 +86,7 @@ class TokenSavingMiddleware(RequestMiddleware):
         if usage := reply.usage_metadata:
             read, written = cache_tokens(usage)
             self.stats.add(
-                input_tokens=usage["input_tokens"],
+                input_tokens=usage.get("input_tokens", 0),
                 cache_read_tokens=read,
                 cache_write_tokens=written,
             )

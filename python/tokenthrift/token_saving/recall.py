@@ -1,5 +1,7 @@
 """The tool that returns the original of a shortened result, from the agent's own state."""
 
+import sys
+from types import SimpleNamespace
 from typing import Any
 
 from langchain.tools import ToolRuntime
@@ -8,6 +10,7 @@ from langchain_core.tools import BaseTool, tool
 from tokenthrift._core import hash_text
 from tokenthrift.formats.read import read_entries
 from tokenthrift.formats.view import RESULT, Entry
+from tokenthrift.token_saving.compressor import Compressor
 
 NAME = "recall_tool_output"
 
@@ -21,7 +24,9 @@ def footer(entry: Entry) -> str:
     return f"\n[recall id: {_recall_id(entry)}]" if entry.role == RESULT else ""
 
 
-def make_recall_tool(max_chars: int) -> BaseTool:
+def make_recall_tool(options: SimpleNamespace) -> BaseTool:
+    max_chars = options.max_tool_result_chars
+
     @tool(NAME, parse_docstring=True)
     def recall(
         result_id: str,
@@ -38,8 +43,11 @@ def make_recall_tool(max_chars: int) -> BaseTool:
             end_line: The last line to return.
             search: Return only the lines that contain this text, with their numbers.
         """
-        for entry in reversed(read_entries(runtime.state["messages"])):
+        messages = runtime.state["messages"]
+        for entry in reversed(read_entries(messages)):
             if entry.role == RESULT and result_id in (entry.call_id, _recall_id(entry)):
+                if options.strategy == "digest" and (start_line or end_line or search):
+                    entry = _tidied(messages[: entry.position + 1])
                 text = _select(entry.text, start_line, end_line, search)
                 if len(text) > max_chars:
                     return f"That is {len(text)} characters. Ask for fewer lines, or search."
@@ -47,6 +55,12 @@ def make_recall_tool(max_chars: int) -> BaseTool:
         return "No result has that id. It may have been summarised away; run the tool again."
 
     return recall
+
+
+def _tidied(messages: list[Any]) -> Entry:
+    """The last result as it was first sent, since those are the lines that the markers count."""
+    tidier = Compressor(strategy="digest", digest_strength=0, max_tool_result_chars=sys.maxsize)
+    return read_entries(tidier.compress(messages)[-1:])[0]
 
 
 def _select(text: str, start: int | None, end: int | None, search: str | None) -> str:

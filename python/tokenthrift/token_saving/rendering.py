@@ -10,25 +10,40 @@ from tokenthrift.formats.view import Entry
 from tokenthrift.formats.write import with_texts, without_thinking
 
 Footer = Callable[[Entry], str]
+_NO_WATCH = Watch()
+_MARKED_SLOT = 2**32 - 1  # beyond any message's position
 
 
 class Rendering:
-    __slots__ = ("_marked", "_texts", "_unthought", "_watch", "has_gaps", "markers", "messages")
+    __slots__ = (
+        "_marked",
+        "_texts",
+        "_unthought",
+        "_watch",
+        "_watches_copies",
+        "has_gaps",
+        "markers",
+        "messages",
+    )
 
     def __init__(self) -> None:
         self._texts: dict[int, dict[int, str]] = {}  # by entry, then by text
         self._unthought: set[int] = set()
-        self._watch: Watch | None = None
+        self._watch = _NO_WATCH
+        self._watches_copies = False
         self.messages: list[Any] = []
-        self._marked: tuple[Any, int, str, Any, Watch] | None = None
+        self._marked: tuple[Any, int, str, Any] | None = None
         self.markers: list[tuple[int, str]] = []  # the user's own: position and lifetime
         self.has_gaps = False  # whether a message is None, as it held only thinking
 
-    def extend(self, messages: list[Any], entries: list[Entry], watch: Watch) -> None:
+    def extend(
+        self, messages: list[Any], entries: list[Entry], watch: Watch, watches_copies: bool
+    ) -> None:
         """Takes in new messages. Under another watch, all of them are new objects."""
         is_new = watch is not self._watch
         if is_new:
-            self._watch, self.messages, self.markers = watch, [], []
+            self._watch, self._watches_copies = watch, watches_copies
+            self.messages, self.markers, self._marked = [], [], None
         for message in messages[len(self.messages) :]:
             found = fields(message)
             content = found.get("content")
@@ -58,7 +73,6 @@ class Rendering:
         self._rewrite([edit[0] for edit in edits] + unthought, entries, messages)
 
     def _rewrite(self, changed: Iterable[int], entries: list[Entry], messages: list[Any]) -> None:
-        assert self._watch is not None
         positions = set()
         for index in changed:
             entry = entries[index]
@@ -72,9 +86,11 @@ class Rendering:
             self.messages[entry.position] = copy
             positions.add(entry.position)
         for position in positions:
-            original, copy = messages[position], self.messages[position]
-            # A copy must follow its original, and people mark up the dicts that we return.
-            self._watch.whole(position, [original, copy] if type(copy) is dict else [original])
+            self._follow(position, messages[position], self.messages[position])
+
+    def _follow(self, slot: int, original: Any, copy: Any) -> None:
+        """A copy is made again if its original changes, or if the caller changes the copy."""
+        self._watch.whole(slot, [original, copy] if self._watches_copies else [original])
 
     def markers_around(self, entry: Entry) -> tuple[list[str], list[str]]:
         """The lifetimes before and after an entry. Those in its own message count on both sides."""
@@ -85,9 +101,7 @@ class Rendering:
         """The entry's message with our breakpoint: the same copy for as long as that stays."""
         message = self.messages[entry.position]
         held = self._marked
-        if held and held[0] is message and held[1:3] == (entry.block, ttl) and held[4].holds([]):
-            return held[3]
-        marked, watch = with_marker(message, entry, ttl), Watch()
-        watch.whole(0, [message, marked])
-        self._marked = (message, entry.block, ttl, marked, watch)
-        return marked
+        if not (held and held[0] is message and held[1:3] == (entry.block, ttl)):
+            held = self._marked = (message, entry.block, ttl, with_marker(message, entry, ttl))
+            self._follow(_MARKED_SLOT, message, held[3])
+        return held[3]

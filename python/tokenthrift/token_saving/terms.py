@@ -25,7 +25,8 @@ class Call(NamedTuple):
     head_markers: tuple[str, ...] = ()  # the lifetimes of those on the tools and the system prompt
     last_marker: str | None = None  # that of the top-level one, which follows the messages
     unseen_markers: int = 0  # how many more may be added after us
-    own_ttl: str | None = None  # set if we place them all
+    own_ttl: str | None = None  # set if we are to place them all, unless the messages have some
+    steady_ttl: str | None = None  # set if the terms must not follow the markers; see `terms_of`
 
 
 class Terms(NamedTuple):
@@ -42,34 +43,50 @@ class Terms(NamedTuple):
 @lru_cache(maxsize=256)
 def terms_of(
     call: Call, markers: tuple[str, ...], reported: str | None, learned: str | None
-) -> Terms:
-    """`markers` are those in the messages. `reported` is what the last reply's usage showed:
-    a lifetime, "" for a cache of unknown lifetime, or None. `learned` is what this model's
-    refusals have shown of its thinking."""
-    model, visible = call.model, (*call.head_markers, *markers, *filter(None, [call.last_marker]))
-    ttl = visible[-1] if visible else reported
+) -> tuple[Terms, bool]:
+    """The terms, and whether there is room for our breakpoint.
+
+    `markers` are those in the messages. `reported` is what the last reply's usage showed: a
+    lifetime, "" for a cache of unknown lifetime, or None. `learned` is what this model's refusals
+    have shown of its thinking.
+    """
+    model, own = call.model, None if markers else call.own_ttl
+    visible = (*call.head_markers, *markers, *filter(None, [call.last_marker]))
+    ttl = visible[-1] if visible else reported or own or reported
+    has_room = (
+        bool(ttl) and call.takes_markers and len(visible) + call.unseen_markers < MAX_BREAKPOINTS
+    )
     if call.cache in ("none", "remote"):
         cache: str = call.cache
     elif model.cache == "automatic":
         cache = "prefix"
-    elif ttl is None:
-        cache = "no breakpoint" if call.cache == "assume" else "none"
-    elif ttl and call.takes_markers and len(visible) + call.unseen_markers < MAX_BREAKPOINTS:
-        cache = "all breakpoints" if call.own_ttl else "one breakpoint"
+    elif call.steady_ttl:
+        # With no record, new terms would move past batches, and void the thinking made since.
+        cache, ttl = "one breakpoint", call.steady_ttl
+    elif has_room:
+        cache = "all breakpoints" if own else "one breakpoint"
+    elif ttl is None and call.cache == "observe":
+        cache = "none"
+    elif (
+        ttl is None
+    ):  # only a gateway could be caching, unless there are markers that we cannot see
+        cache = "prefix" if call.takes_markers else "no breakpoint"
     else:
         cache = "no breakpoint" if visible or model.cache == "breakpoints" else "prefix"
 
     thinking = learned or ("free" if model.thinking == "unknown" else model.thinking)
     write = model.prices.write_1h if ttl == "1h" else model.prices.write
     life = _LIFE_IN_CALLS["1h" if ttl == "1h" else "5m"]
-    return Terms(cache, model.prices.read, write, life, thinking, model.window)
+    return Terms(cache, model.prices.read, write, life, thinking, model.window), has_room
 
 
 def marker_lifetime(
     call: Call, earlier: Sequence[str], later: Sequence[str], reported: str | None
 ) -> str | None:
     """A lifetime that keeps all 1h markers before all 5m ones; None if no choice is sure to."""
-    if call.own_ttl:  # caching middleware after us overwrites our other markers with its own
+    if call.own_ttl and not (
+        earlier or later
+    ):  # caching middleware after us overwrites our other markers with its own
         return reported or call.own_ttl
     earlier = (*call.head_markers, *earlier)
     if call.last_marker:
