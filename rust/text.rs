@@ -59,7 +59,9 @@ impl<'a> Text<'a> {
     pub fn utf8(self) -> Cow<'a, [u8]> {
         match self {
             Self::Ascii(bytes) => Cow::Borrowed(bytes),
-            _ => Cow::Owned(with_units!(self, units => encode(units))),
+            _ => Cow::Owned(
+                dispatch!(Level::new(), _simd => with_units!(self, units => encode(units))),
+            ),
         }
     }
 
@@ -161,16 +163,21 @@ pub fn write<U>(parts: &[Text<'_>], mut out: &mut [MaybeUninit<U>], narrow: impl
     }
 }
 
+/// Even wide text is mostly ASCII, which is converted this many units at a time.
+const RUN: usize = 32;
+
 // `char` and `String` refuse surrogates, so the standard codec cannot be used here.
+#[inline(always)]
 fn encode<U: Copy + Into<u32>>(units: &[U]) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(units.len() + units.len() / 8);
-    for chunk in units.chunks(16) {
-        let points = chunk.iter().map(|&unit| unit.into());
-        if points.clone().fold(0, |all, point: u32| all | point) < 0x80 {
-            bytes.extend(points.map(|point| point as u8));
+    for chunk in units.chunks(RUN) {
+        if let Ok(run) = <&[U; RUN]>::try_from(chunk)
+            && run.iter().fold(0, |all, &unit| all | unit.into()) < 0x80
+        {
+            bytes.extend_from_slice(&std::array::from_fn::<_, RUN, _>(|at| run[at].into() as u8));
             continue;
         }
-        for point in points {
+        for point in chunk.iter().map(|&unit| unit.into()) {
             let low = |shift: u32| 0x80 | (point >> shift) as u8 & 0x3f;
             match point {
                 0..0x80 => bytes.push(point as u8),
@@ -187,6 +194,14 @@ fn decode<U>(bytes: &[u8], narrow: impl Fn(u32) -> U) -> Vec<U> {
     let mut units = Vec::with_capacity(bytes.iter().filter(|&&byte| byte & 0xc0 != 0x80).count());
     let mut rest = bytes;
     while let [lead, tail @ ..] = rest {
+        if let Some((run, next)) = rest.split_first_chunk::<RUN>()
+            && lead.is_ascii()
+            && run.is_ascii()
+        {
+            units.extend(run.iter().map(|&byte| narrow(byte.into())));
+            rest = next;
+            continue;
+        }
         let ones = lead.leading_ones().min(4);
         let (more, next) = tail.split_at((ones.saturating_sub(1) as usize).min(tail.len()));
         let first = u32::from(lead & (0x7f >> ones));
@@ -206,7 +221,12 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(4);
         for _ in 0..5_000 {
             let top = [0x7f, 0xff, 0xffff, 0x10_ffff][random.usize(..4)];
-            let points: Vec<u32> = (0..random.usize(..70)).map(|_| random.u32(..=top)).collect();
+            let (length, one_in) = (random.usize(..150), [1, 40][random.usize(..2)]);
+            let point = |_| {
+                let top = if random.usize(..one_in) == 0 { top } else { 0x7f };
+                random.u32(..=top)
+            };
+            let points: Vec<u32> = (0..length).map(point).collect();
             let bytes = Text::Ucs4(&points).utf8().into_owned();
             let chars = points.iter().map(|&point| char::from_u32(point));
             if let Some(string) = chars.collect::<Option<String>>() {

@@ -14,7 +14,9 @@ mod outline;
 mod render;
 mod select;
 mod shell;
+mod signs;
 mod syntax;
+mod tables;
 mod tidy;
 mod words;
 
@@ -23,7 +25,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use bytes::{code_points, contains};
+use bytes::{code_points, contains, starts_code_point};
 use call::Action;
 pub use examples::Examples;
 pub use features::FEATURES;
@@ -31,6 +33,7 @@ pub use forest::Scorer;
 use lexicon::{Id, Lexicon, Speaker};
 use outcome::Outcome;
 use outline::Outline;
+use tables::NotableRows;
 
 /// The ages, in model calls, at which a result is digested afresh.
 pub const STAGE_AGES: [usize; 6] = [1, 6, 12, 20, 32, 64];
@@ -172,10 +175,21 @@ impl Digester {
         let Call { action, tool, .. } = &self.calls[call];
         let wraps = self.wraps.entry(*tool).or_default();
         let tidied = if exact { None } else { tidy::tidy(text, *action, wraps) };
+        let shown = tidied.as_deref().unwrap_or(text);
+        (self.store(call, turn, shown, is_error, exact, || NotableRows::of(shown)), tidied)
+    }
 
+    fn store(
+        &mut self,
+        call: usize,
+        turn: u32,
+        shown: &[u8],
+        is_error: bool,
+        exact: bool,
+        notable_rows: impl FnOnce() -> NotableRows,
+    ) -> usize {
         let id = self.results.len();
         let number = id as u32 + 1;
-        let shown = tidied.as_deref().unwrap_or(text);
         let mut outline = Outline::default();
         if self.price > 0.0 && u32::try_from(shown.len()).is_ok() {
             outline = Outline::new(shown.to_vec(), number, &mut self.lexicon);
@@ -186,7 +200,8 @@ impl Digester {
         }
         let names = (0..outline.lines.len()).flat_map(|index| outline.names(index));
         let new_names = names.filter(|&name| self.lexicon[name].results == 1).count();
-        let outcome = Outcome::of(&outline, *action, is_error);
+        let rows = if outline.lines.is_empty() { NotableRows::default() } else { notable_rows() };
+        let outcome = Outcome::of(&outline, self.calls[call].action, is_error, &rows);
         let (kept, shown_chars) = (vec![true; outline.lines.len()], code_points(&outline.text));
         self.results.push(Stored {
             number,
@@ -199,7 +214,7 @@ impl Digester {
             shown_chars,
             last_size: None,
         });
-        (id, tidied)
+        id
     }
 
     /// 0 to leave the result whole, up to [`LAST_STAGE`] once nothing further will come.
@@ -267,10 +282,42 @@ pub fn tidy_text(text: &[u8]) -> Option<Vec<u8>> {
 }
 
 /// One text tidied and digested, with no conversation around it. `None` if it stays as it is.
+///
+/// A huge text is digested piece by piece, which bounds the memory. Each keeps its own errors.
 pub fn digest_text(text: &[u8], strength: f64) -> Option<Vec<u8>> {
     const AGE: u32 = 20;
-    let mut digester = Digester::new(strength);
-    let (result, tidied) = digester.add_result(None, text, false, false);
-    digester.turn += AGE;
-    digester.choose(result, LAST_STAGE).map(|(_, digest)| digest).or(tidied)
+    let tidied = tidy_text(text);
+    let shown = tidied.as_deref().unwrap_or(text);
+    let rows = NotableRows::of(shown);
+    let (mut out, mut copied, mut start) = (Vec::new(), 0, 0);
+    while start < shown.len() {
+        let span = start..start + piece_length(&shown[start..]);
+        start = span.end;
+        let mut digester = Digester::new(strength);
+        let piece = &shown[span.clone()];
+        let result = digester.store(UNKNOWN_CALL, 1, piece, false, false, || rows.within(&span));
+        digester.turn += AGE;
+        if let Some((_, digest)) = digester.choose(result, LAST_STAGE) {
+            out.extend_from_slice(&shown[copied..span.start]);
+            out.extend(digest);
+            copied = span.end;
+        }
+    }
+    if copied == 0 {
+        return tidied;
+    }
+    out.extend_from_slice(&shown[copied..]);
+    Some(out)
+}
+
+/// Cuts after a line, or else after a word.
+fn piece_length(text: &[u8]) -> usize {
+    const PIECE: usize = 256 * 1024;
+    if text.len() <= 2 * PIECE {
+        return text.len();
+    }
+    let window = &text[PIECE..2 * PIECE];
+    let after = |byte: u8| memchr::memchr(byte, window).map(|at| at + 1);
+    let anywhere = || window.iter().position(|&byte| starts_code_point(byte));
+    PIECE + after(b'\n').or_else(|| after(b' ')).or_else(anywhere).unwrap_or(0)
 }

@@ -4,12 +4,14 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use aho_corasick::{AhoCorasick, MatchKind};
+use aho_corasick::AhoCorasick;
 
 use super::bytes::{leading, leading_number, starts_with_any};
 use super::call::Action;
 use super::outline::Outline;
+use super::signs::{self, Sign, TRACEBACK};
 use super::syntax::Role;
+use super::tables::NotableRows;
 
 /// A tool reports the exit status within this many lines of either end.
 const EDGE_LINES: usize = 10;
@@ -22,29 +24,9 @@ const STATUS: &[&str] = &[
     "exited with", "status:", "\"status\"", "<status>", "\"success\"", "success:", "\"ok\"", "timed out",
     "process running",
 ];
-/// Only a report of an error is spelled like these.
-#[rustfmt::skip]
-const SURE_SIGNS: &[&str] = &[
-    "Traceback (most", "Error:", "error:", "ERROR", "error[", "error TS", "\"error\"", "\"errors\"",
-    "ERR!", "Exception:", "Exception in", "AssertionError", "FAIL", "not ok", "fatal:", "FATAL",
-    "CRITICAL", "panic:", "panicked", "Segmentation fault", "Killed", "Aborted", "make: ***", "✗", "✕", "❌",
-];
-#[rustfmt::skip]
-const LIKELY_SIGNS: &[&str] = &[
-    "Error ", "failed", "Failed", "failure", "failing", "Fatal", "not found", "Not Found",
-    "No such file", "denied", "refused", "timed out", "undefined reference", "Unauthorized",
-    "Forbidden", ": False", "ismatch", "错误", "失败", "錯誤", "失敗", "エラー", "오류", "실패", "шибка", "Fehler", "rreur",
-    "échec", "falló", "falhou",
-];
 
 static STATUS_FINDER: LazyLock<AhoCorasick> = LazyLock::new(|| {
     AhoCorasick::builder().ascii_case_insensitive(true).build(STATUS).expect("a few short patterns")
-});
-static ERROR_FINDER: LazyLock<AhoCorasick> = LazyLock::new(|| {
-    // This kind of match, with at most 64 patterns, is what the SIMD searcher takes.
-    let mut builder = AhoCorasick::builder();
-    builder.match_kind(MatchKind::LeftmostFirst);
-    builder.build([SURE_SIGNS, LIKELY_SIGNS].concat()).expect("a few short patterns")
 });
 
 #[derive(Default)]
@@ -58,10 +40,10 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    pub fn of(outline: &Outline, action: Action, is_error: bool) -> Self {
+    pub fn of(outline: &Outline, action: Action, is_error: bool, rows: &NotableRows) -> Self {
         let mut outcome = Self { failed: is_error, ..Self::default() };
         outcome.pin_status(outline);
-        outcome.pin_errors(outline, action);
+        outcome.pin_errors(outline, action, &rows.failing);
 
         let mut content = (0..outline.lines.len()).filter(|index| {
             !matches!(outline.lines[*index].role, Role::Blank | Role::Frame)
@@ -74,6 +56,7 @@ impl Outcome {
         if outcome.failed || action.runs || !action.familiar {
             outcome.pinned.extend(last.or(first));
         }
+        outcome.pinned.extend(rows.rare.iter().map(|&offset| outline.line_at(offset)));
         outcome
     }
 
@@ -108,63 +91,64 @@ impl Outcome {
         }
     }
 
-    fn pin_errors(&mut self, outline: &Outline, action: Action) {
+    fn pin_errors(&mut self, outline: &Outline, action: Action, failing_rows: &[usize]) {
         const READERS: &[&str] =
             &["cat:", "sed:", "head:", "tail:", "nl:", "grep:", "rg:", "fatal:"];
+        let quotes_files = action.shows_file() || action.searches;
         // Source code is full of the words of failure.
         let defines = || outline.lines.iter().any(|line| line.role == Role::Definition);
-        let is_source = (action.shows_file() || action.searches)
-            && !action.runs
-            && (action.names_source_files || defines());
-        let mut sure = Vec::new();
-        let mut at = 0;
-        while let Some(found) = ERROR_FINDER.find(&outline.text[at..]) {
-            let span = at + found.start()..at + found.end();
-            at = span.end;
-            if is_harmless(&outline.text, span.clone()) {
+        let is_source = quotes_files && !action.runs && (action.names_source_files || defines());
+        let only_reads = (quotes_files || action.lists) && !action.runs;
+        let mut found: [Vec<usize>; 3] = Default::default();
+        found[0].extend(failing_rows.iter().map(|&offset| outline.line_at(offset)));
+        for sign in [Sign::Sure, Sign::Likely, Sign::Loose] {
+            if sign == Sign::Loose && only_reads {
                 continue;
             }
-            let mut index = outline.line_at(span.start);
-            if is_source && !starts_with_any(outline.body(index), READERS)
-                || is_code(outline, index)
-            {
-                at = at.max(outline.start(index + 1));
-                continue;
-            }
-            if found.pattern().as_usize() == 0 {
-                // A traceback names its exception in the first line that is not indented.
-                let indent = outline.lines[index].indent;
-                let below =
-                    outline.lines[index + 1..].iter().position(|line| line.indent <= indent);
-                index += below.map_or(0, |below| below + 1);
-                at = at.max(outline.start(index));
-            }
-            if self.errors.last() != Some(&index) {
-                self.errors.push(index);
-            }
-            if found.pattern().as_usize() < SURE_SIGNS.len() && sure.last() != Some(&index) {
-                sure.push(index);
+            let lines = &mut found[sign as usize];
+            let mut judged = 0;
+            for span in signs::find(&outline.text, sign) {
+                if span.start < judged {
+                    continue;
+                }
+                let mut index = outline.line_at(span.start);
+                judged = outline.start(index + 1);
+                if is_source && !starts_with_any(outline.body(index), READERS)
+                    || is_code(outline, index)
+                    || sign == Sign::Loose && !is_message(outline, index)
+                {
+                    continue;
+                }
+                if &outline.text[span] == TRACEBACK.as_bytes() {
+                    // A traceback names its exception in the first line that is not indented.
+                    let indent = outline.lines[index].indent;
+                    let below =
+                        outline.lines[index + 1..].iter().position(|line| line.indent <= indent);
+                    index += below.map_or(0, |below| below + 1);
+                    judged = judged.max(outline.start(index));
+                }
+                lines.push(index);
             }
         }
-        let telling = if sure.is_empty() { &self.errors } else { &sure };
-        self.pinned.extend(telling.first().into_iter().chain(self.errors.last()));
+        self.errors = found.concat();
+        for lines in found.iter_mut().chain([&mut self.errors]) {
+            lines.sort_unstable();
+            lines.dedup();
+        }
+        let Some(telling) = found.iter().find(|lines| !lines.is_empty()) else { return };
+        let [sure, likely, _] = &found;
+        self.pinned.extend(telling.first().into_iter().chain(sure.last().max(likely.last())));
         self.pinned.extend(telling.iter().rev().take(LAST_ERRORS));
     }
 }
 
-/// As in `0 failed`, `failures=0`, `"error":null` and `test_failed_login`.
-fn is_harmless(text: &[u8], sign: Range<usize>) -> bool {
-    let (before, after) = (&text[..sign.start], &text[sign.end..]);
-    let rest = &after[leading(&after[..after.len().min(8)], u8::is_ascii_alphabetic)..];
-    let gap = leading(&rest[..rest.len().min(3)], |byte| b" :=\"".contains(byte));
-    let is_counted = rest[..gap].iter().any(|byte| b":=".contains(byte));
-    let is_none = starts_with_any(&rest[gap..], &["null", "false", "[]", "0,", "0\n", "0 ", "0)"]);
-    before.ends_with(b"_")
-        || rest.starts_with(b"_")
-        || (is_counted && is_none)
-        || before
-            .strip_suffix(b"0 ")
-            .is_some_and(|count| count.last().is_none_or(u8::is_ascii_whitespace))
+/// A short, whole line that is no comment and no numbered line of a file.
+fn is_message(outline: &Outline, index: usize) -> bool {
+    let (start, end) = (outline.start(index), outline.start(index + 1));
+    let is_edge = |at: usize| at == 0 || at == outline.text.len() || outline.text[at - 1] == b'\n';
+    let line = &outline.lines[index];
+    let is_quoted = line.is_numbered || (line.role == Role::Comment && line.indent > 0);
+    is_edge(start) && is_edge(end) && line.body_length < u8::MAX && !is_quoted
 }
 
 fn is_code(outline: &Outline, index: usize) -> bool {

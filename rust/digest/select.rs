@@ -4,7 +4,7 @@ use super::features::Features;
 use super::lexicon::NOTHING;
 use super::outline::Outline;
 use super::syntax::Role;
-use super::{Digester, Stored};
+use super::{Digester, Stored, TOKEN_PRICE};
 
 /// What a marker costs, with a little more so that digests come in passages, not shreds.
 const MARKER_TOKENS: f32 = 6.0;
@@ -17,6 +17,11 @@ const STANDING_PRICE: f32 = 2.5e-5;
 const DEFINITION_TOKENS: f32 = 8.0;
 /// And how much more if the conversation is about it.
 const FOCUS_TOKENS: f32 = 200.0;
+/// The allowance of a shell's or file tool's result, before a share of its size is added.
+const FAMILIAR_TOKENS: f32 = 800.0;
+/// Another tool's answer may stay whole up to the first size. Beyond, it tends to the second.
+const SMALL_ANSWER_TOKENS: f32 = 600.0;
+const LARGE_ANSWER_TOKENS: f32 = 250.0;
 
 struct Trial<'a> {
     digester: &'a Digester,
@@ -34,6 +39,7 @@ pub fn select(digester: &Digester, result: &Stored, price: f32) -> Vec<bool> {
     add_line_worth(&trial, &mut gains);
     add_standing_worth(&trial, &mut gains);
     add_name_worth(&trial, &mut gains);
+    limit_to_allowance(&trial, &mut gains);
     for &line in &result.outcome.pinned {
         gains[line] = f32::INFINITY;
     }
@@ -143,6 +149,32 @@ fn add_name_worth(trial: &Trial<'_>, gains: &mut [f32]) {
     }
     for ((_, home), worth) in homes.into_iter().zip(worth) {
         gains[home] += worth;
+    }
+}
+
+/// The agent will use only so much of one result, however many of its lines look useful. The best
+/// lines keep their worth, up to an allowance of tokens that fades with age.
+fn limit_to_allowance(trial: &Trial<'_>, gains: &mut [f32]) {
+    let &Trial { digester, result, .. } = trial;
+    let tokens = |index: usize| f32::from(result.outline.lines[index].tokens);
+    let size: f32 = (0..gains.len()).map(tokens).sum();
+    let youth = 16.0 / (16 + digester.turn - result.turn) as f32;
+    let allowance = if digester.calls[result.call].action.familiar {
+        FAMILIAR_TOKENS + size * (0.2 + 0.4 * youth)
+    } else {
+        SMALL_ANSWER_TOKENS * (SMALL_ANSWER_TOKENS / size).powi(2) + LARGE_ANSWER_TOKENS * youth
+    };
+    let mut left = allowance * TOKEN_PRICE / digester.price;
+    let mut paying: Vec<usize> = (0..gains.len()).filter(|&index| gains[index] > 0.0).collect();
+    if paying.iter().map(|&index| tokens(index)).sum::<f32>() <= left {
+        return;
+    }
+    paying.sort_by(|&a, &b| (gains[b] / tokens(b)).total_cmp(&(gains[a] / tokens(a))));
+    for index in paying {
+        if left <= 0.0 {
+            gains[index] = -tokens(index);
+        }
+        left -= tokens(index);
     }
 }
 

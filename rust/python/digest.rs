@@ -1,17 +1,23 @@
 use std::sync::Arc;
 
 use pyo3::exceptions::{PyIndexError, PyValueError};
+use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyString};
 
-use super::strings::{borrow, build, detach_if_long};
+use super::strings::{borrow, detach_if_long};
 use crate::digest::{self, Examples, FEATURES, STAGE_AGES, Scorer};
-use crate::text::TextBuf;
 
 type Str<'py> = Bound<'py, PyString>;
 
+/// CPython decodes straight into the `str`, which spares a copy at up to four bytes a character.
 fn string(py: Python<'_>, utf8: Vec<u8>) -> PyResult<Str<'_>> {
-    build(py, TextBuf::from_utf8(utf8).as_text())
+    let (start, length) = (utf8.as_ptr().cast(), utf8.len() as ffi::Py_ssize_t);
+    // SAFETY: the bytes outlive the call, which returns a new `str`, or null with an exception set.
+    unsafe {
+        let string = ffi::PyUnicode_DecodeUTF8(start, length, c"surrogatepass".as_ptr());
+        Ok(Bound::from_owned_ptr_or_err(py, string)?.cast_into_unchecked())
+    }
 }
 
 fn rewrite<'py>(
@@ -19,8 +25,8 @@ fn rewrite<'py>(
     work: impl FnOnce(&[u8]) -> Option<Vec<u8>> + Send,
 ) -> PyResult<Str<'py>> {
     let (py, source) = (text.py(), borrow(text)?);
-    match detach_if_long(py, source.len(), || work(&source.utf8()).map(TextBuf::from_utf8)) {
-        Some(rewritten) => build(py, rewritten.as_text()),
+    match detach_if_long(py, source.len(), || work(&source.utf8())) {
+        Some(rewritten) => string(py, rewritten),
         None => Ok(text.clone()),
     }
 }

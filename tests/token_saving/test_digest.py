@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.agent import history, results, sent
 from tests.token_saving import digest_samples as samples
 from tests.token_saving.digest_samples import MARKER, aged, assert_faithful, call, digested, tidied
-from tokenthrift import Compressor
+from tokenthrift import Compressor, TokenSavingMiddleware
 from tokenthrift._core import Digester, digest_text, tidy_text
 
 SOURCE = samples.source_file()
@@ -46,6 +47,15 @@ def test_snapshot(name):
         "--- FAIL: TestSum (0.00s)",
         "sums match: False",
         "错误: 找不到文件",
+        "npm error code E404",
+        "E: Unable to locate package foo",
+        "CONFLICT (content): Merge conflict in a.py",
+        "Unhandled exception. System.IO.IOException",
+        'level=error msg="lost quorum"',
+        "[error] boom happened",
+        "web-7   0/1   CrashLoopBackOff   41",
+        '{"id": 7, "success": false}',
+        "host=h7 exit_code=137",
     ],
 )
 @pytest.mark.parametrize("command", ["./check", "cat check.log"])
@@ -55,6 +65,77 @@ def test_a_failure_amid_successes_survives_the_hardest_digest(report, command):
     digest = digested(text, strength=1, age=99, command=command)
     assert report in digest
     assert len(digest) < 200
+
+
+@pytest.mark.parametrize(
+    "report",
+    [
+        "rejected: non-fast-forward",
+        "could not connect to server",
+        "Cannot find module 'x'",
+        "java.lang.NullPointerException",
+    ],
+)
+def test_plain_words_of_failure_count_in_output_but_not_in_a_file(report):
+    text = f"{FILLER}no error so far\n{report}\n{FILLER}Done.\n"
+    expected = f"[61 lines omitted]\n{report}\n[60 lines omitted]\nDone.\n"
+    assert digested(text, strength=1, command="./go.sh") == expected
+    assert digested(text, strength=1, command="cat notes.txt") == "[123 lines omitted]\n"
+
+
+def charges(field, values):
+    return json.dumps([{"id": f"ch, [{n}", field: value} for n, value in enumerate(values)])
+
+
+@pytest.mark.parametrize(
+    ("field", "usual", "odd"),
+    [("error", None, "no funds"), ("success", True, False), ("exit_code", 0, 137), ("x", "a", "b")],
+)
+@pytest.mark.parametrize("row", [0, 150, 199])
+def test_the_odd_row_of_a_table_is_always_kept(field, usual, odd, row):
+    text = charges(field, [odd if n == row else usual for n in range(200)])
+    digest = digested(text, "charge_all", strength=1)
+    assert f'"ch, [{row}",{json.dumps(odd)}' in digest
+    assert len(digest) < 200
+
+
+def test_the_odd_row_of_comma_separated_values_is_kept():
+    rows = "".join(f"h{n},{'no' if n == 70 else 'yes'}\n" for n in range(99))
+    assert "h70,no\n" in digested(f"host,reached\n{rows}", "export", strength=1)
+
+
+@pytest.mark.parametrize(("field", "good", "bad"), [("ok", True, False), ("httpStatus", 200, 503)])
+def test_failing_rows_are_counted_however_common(field, good, bad):
+    digest = digested(charges(field, [good, bad] * 100), "charge_all", strength=1)
+    assert "[195 lines omitted; 97 with errors]" in digest
+
+
+def test_large_answers_of_an_unknown_tool_fade_and_small_ones_stay():
+    pages = results(sent(TokenSavingMiddleware(strategy="digest"), history(12)))
+    assert all(len(page) < 3000 for page in pages[:10])
+    assert digested(samples.orders(12), "orders_of") == tidy_text(samples.orders(12))
+
+
+@pytest.mark.parametrize(("tool", "args"), [("lookup", {}), ("bash", {"command": "cat api.py"})])
+def test_a_large_result_shrinks_though_each_line_has_its_own_name(tool, args):
+    text = "".join(f"def load_invoice_{n}(account): ...\n" for n in range(600))
+    digest = digested(text, tool, age=6, task="Which load_invoice takes an account?", **args)
+    assert len(digest) < 0.8 * len(text)
+
+
+@pytest.mark.parametrize("separator", ["\n", " ", ""])
+def test_a_huge_text_keeps_its_outcome_and_errors(separator):
+    half = FILLER.replace(" ", "é").replace("\n", separator) * 300
+    text = f"exit code 3\n{half}fatal: disk full{separator}{half}the end"
+    digest = digest_text(text, 0.9)
+    assert all(part in digest for part in ("exit code 3", "fatal:", "the end"))
+    assert len(digest) < len(text) / 100
+    assert_faithful(digest, text)
+
+
+def test_a_huge_table_keeps_a_failing_row_far_from_its_header():
+    text = charges("success", [n != 70_000 for n in range(90_000)])
+    assert '"ch, [70000",false' in digest_text(text, 0.9)
 
 
 def test_a_traceback_keeps_its_exception_whatever_its_name():

@@ -32,12 +32,30 @@ def test_colours_go_and_other_control_bytes_stay():
         ("get  1%\rget 50%\rget 100%\ndone\r\n", "get 100%\ndone\r\n"),
         ("1/3\r2/3\rdisk full\r3/3\n", "2/3\rdisk full\r3/3\n"),
         ("wait |\rwait /\rwait -\n", "wait -\n"),
+        (" 9%|█  | 9.5kB\r10.5%|██▌| 1.2MB\n", "10.5%|██▌| 1.2MB\n"),
         ("id,n\r1,20\r2,30\r", "id,n\r1,20\r2,30\r"),
         ("due 1/2 rent\rdue 3/4 water\r", "due 1/2 rent\rdue 3/4 water\r"),
     ],
 )
 def test_only_progress_frames_are_dropped(text, expected):
     assert tidy_text(text) == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\r[3/9] table_3 ok\r[4/9] table_4 FAILED: duplicate key\r[5/9] table_5 ok\n",
+        "1/9 table_1 ok\r2/9 table_2 ok\n",
+        "1/9 FAILED\r2/9 FAILED\n",
+        "1% 北京\r2% 上海\n",
+        "12%,north,400\r15%,south,300\r",
+        "12%,400\r15%,300\r15%,300\r",
+        "1/3/2024 sale 10\r1/3/2024 sale 33\r",
+        "15% 400\r12% 300\r",
+    ],
+)
+def test_a_frame_that_holds_a_fact_stays(text):
+    assert tidy_text(text).lstrip("\r") == text.lstrip("\r")
 
 
 def test_identical_lines_are_counted():

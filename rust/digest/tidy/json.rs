@@ -11,6 +11,8 @@ use crate::digest::bytes::starts_with_any;
 
 /// In bytes. A digest keeps or drops a line of this length whole.
 pub const LONGEST_ROW: usize = 500;
+/// Stands between the number of rows and the names of the columns.
+pub const TABLE_HEADER: &str = " records with the fields ";
 /// Short fields share a line until it is this long.
 const FILLED_LINE: usize = 100;
 
@@ -155,7 +157,7 @@ fn write_table(array: Value<'_>, depth: usize, out: &mut Vec<u8>) -> bool {
     if count < 2 {
         return false;
     }
-    let _ = write!(out, "[{count} records with the fields ");
+    let _ = write!(out, "[{count}{TABLE_HEADER}");
     let mut fits = write_columns(first, &mut Vec::new(), out.len() + LONGEST_ROW, out);
     out.pop();
     out.push(b':');

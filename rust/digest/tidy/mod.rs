@@ -11,7 +11,7 @@ use super::bytes::code_points;
 use super::call::Action;
 use tape::Tape;
 
-pub use json::LONGEST_ROW;
+pub use json::{LONGEST_ROW, TABLE_HEADER};
 
 /// The tidied text, if it is shorter.
 ///

@@ -2,7 +2,8 @@
 
 use memchr::{memchr, memchr_iter, memchr2, memchr2_iter};
 
-use crate::digest::bytes::{leading, lines};
+use crate::digest::bytes::{leading, leading_number, lines};
+use crate::digest::signs;
 
 const ESCAPE: u8 = 0x1b;
 
@@ -67,21 +68,37 @@ fn without_redraws(text: &[u8]) -> Option<Vec<u8>> {
 
 /// A message that a progress bar overwrote is a fact, and so is a row that ends in a bare return.
 fn is_redrawn(frame: &[u8], next: &[u8]) -> bool {
-    fn label(frame: &[u8]) -> &[u8] {
-        frame[..leading(frame, |byte| !byte.is_ascii_digit())].trim_ascii()
-    }
-    fn letters(frame: &[u8]) -> impl Iterator<Item = &u8> {
-        frame.iter().filter(|byte| byte.is_ascii_alphabetic())
-    }
-    /// What a meter counts up to: `%`, or the total after a slash.
-    fn goal(frame: &[u8]) -> Option<&[u8]> {
-        let after_digit = |at: &usize| *at > 0 && frame[at - 1].is_ascii_digit();
-        let at = memchr2_iter(b'%', b'/', frame).find(after_digit)?;
-        Some(&frame[at..=at + leading(&frame[at + 1..], u8::is_ascii_digit)])
-    }
-    let advances = goal(frame).is_some() && goal(frame) == goal(next);
-    let spins = || !frame.iter().any(u8::is_ascii_digit) && letters(frame).eq(letters(next));
-    frame == next
-        || (advances && letters(label(frame)).eq(letters(label(next))))
-        || (letters(frame).next().is_some() && spins())
+    let is_row = || frame.windows(2).any(|pair| b",;\t".contains(&pair[0]) && pair[1] != b' ');
+    let moves_on = match (meter(frame), meter(next)) {
+        (Some((done, goal)), Some((next_done, next_goal))) => {
+            goal == next_goal && done <= next_done
+        }
+        _ => !frame.iter().any(u8::is_ascii_digit) && words(frame).next().is_some(),
+    };
+    (moves_on || frame == next)
+        && words(frame).eq(words(next))
+        && !is_row()
+        && !signs::holds_any(frame)
+}
+
+/// `table_4` is a word, and `4.2MB` is not. Nor are the symbols from U+2000, which draw bars.
+fn words(frame: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let mut symbol_bytes = 0u8;
+    let parts = frame.split(move |&byte| {
+        symbol_bytes = if byte == 0xe2 { 3 } else { symbol_bytes.saturating_sub(1) };
+        symbol_bytes > 0 || (byte.is_ascii() && !byte.is_ascii_alphanumeric() && byte != b'_')
+    });
+    parts.filter(|part| part.first().is_some_and(|first| !first.is_ascii_digit()))
+}
+
+/// How far `12%` or `3/10` has come, and its goal. A date is no meter.
+fn meter(frame: &[u8]) -> Option<(f32, u32)> {
+    let after_digit = |at: &usize| *at > 0 && frame[at - 1].is_ascii_digit();
+    let at = memchr2_iter(b'%', b'/', frame).find(after_digit)?;
+    let start = frame[..at].iter().rposition(|byte| !byte.is_ascii_digit() && *byte != b'.');
+    let done = str::from_utf8(&frame[start.map_or(0, |before| before + 1)..at]).ok()?;
+    let done = done.rsplit("..").next()?.trim_start_matches('.').parse().ok()?;
+    let (goal, digits) =
+        if frame[at] == b'%' { (100, 0) } else { leading_number(&frame[at + 1..])? };
+    (frame.get(at + 1 + digits) != Some(&b'/')).then_some((done, goal))
 }
