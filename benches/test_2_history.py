@@ -8,7 +8,12 @@ from itertools import pairwise
 import pytest
 import reasonblocks
 from langchain.agents import create_agent
-from langchain.agents.middleware import ContextEditingMiddleware, ModelRequest, ModelResponse
+from langchain.agents.middleware import (
+    ContextEditingMiddleware,
+    ModelRequest,
+    ModelResponse,
+    wrap_model_call,
+)
 from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
 from langchain_core.messages import AIMessage
 from langchain_core.runnables.config import var_child_runnable_config
@@ -228,6 +233,7 @@ def test_agent_step(table):
     )
     arms = {
         "bare": list,
+        "empty": lambda: [wrap_model_call(lambda request, handler: handler(request), name="empty")],
         "ours": lambda: [ours.TokenSavingMiddleware()],
         "reasonblocks": lambda: [reasonblocks.TokenSavingMiddleware()],
         "`ContextEditingMiddleware`": lambda: [ContextEditingMiddleware()],
@@ -243,6 +249,7 @@ def test_agent_step(table):
     }
     added = {name: seconds - step["bare"] for name, seconds in step.items()}
     table.row("A bare `create_agent` step, for scale", step["bare"])
+    table.row("Added to a step by a hook that does nothing, for scale", added["empty"])
     peers = {name: added[name] for name in ("reasonblocks", "`ContextEditingMiddleware`")}
     table.row("Added to a step by `TokenSavingMiddleware`", added["ours"], peers, times=10)
     table.row(

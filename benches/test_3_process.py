@@ -17,6 +17,13 @@ def python(*arguments, **options):
     ).stdout
 
 
+@pytest.fixture(autouse=True)
+def _compiled_once(monkeypatch, tmp_path_factory):
+    """As in an installed package, modules load from bytecode."""
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    monkeypatch.setenv("PYTHONPYCACHEPREFIX", str(tmp_path_factory.getbasetemp() / "bytecode"))
+
+
 def test_import(table):
     def seconds(statement):
         program = (
@@ -115,12 +122,14 @@ from langchain.agents.middleware import ModelRequest, ModelResponse
 from langchain_core.runnables.config import var_child_runnable_config
 from tests.support.agent import AIMessage, Scripted
 var_child_runnable_config.set({{"configurable": {{}}}})
-stack, model = build_middleware(ReasonBlocksConfig(enable_general_monitor=True, ts_strategy="digest")), Scripted()
+stack = build_middleware(ReasonBlocksConfig(enable_general_monitor=True, ts_strategy="digest"))
+model = Scripted()
 for number in range(1, 10_001):
     messages = inputs.convert(inputs.chat(10), "LangChain")
     messages[0].content += str(number)
     for middleware in stack:
-        middleware.wrap_model_call(ModelRequest(model=model, messages=messages), lambda _: ModelResponse([AIMessage("Done.")]))
+        request = ModelRequest(model=model, messages=messages)
+        middleware.wrap_model_call(request, lambda _: ModelResponse([AIMessage("Done.")]))
     if number % 5000 == 0:
         print(megabytes("VmRSS"), sum(middleware.stats.errors for middleware in stack))
 """

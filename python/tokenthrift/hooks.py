@@ -1,7 +1,6 @@
 """The boundary between our middleware and LangChain: a run never fails because of us."""
 
 import asyncio
-import logging
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
@@ -10,10 +9,9 @@ from langchain_core.messages import AIMessage
 from langgraph.types import TracePolicy, omit_payload
 
 from tokenthrift.hints import Hint, render_hints
+from tokenthrift.log import logger
 from tokenthrift.record import with_record
 from tokenthrift.stats import Stats
-
-logger = logging.getLogger("tokenthrift")
 
 Args = ParamSpec("Args")
 Result = TypeVar("Result")
@@ -73,8 +71,8 @@ class RequestMiddleware(AgentMiddleware[Any, Any]):
         """Runs a step of ours. If it fails, that is logged and counted, and gives None."""
         try:
             return step(*args, **kwargs)
-        except Exception:
-            logger.exception("%s skipped a step after an internal error", self.name)
+        except Exception:  # noqa: BLE001 (this is the one boundary)
+            logger().exception("%s skipped a step after an internal error", self.name)
             self.stats.add(errors=1)
             return None
 

@@ -51,7 +51,8 @@ class TranscriptMemo(Generic[State]):
     """`take` a transcript, bring its state up to date from `unread()`, then `keep` it.
 
     A taken transcript belongs to one caller, so its state needs no lock. One that is not kept,
-    as after an error, is read afresh next time. `dict.pop` is atomic, so the memo needs none either.
+    as after an error, is read afresh next time.
+    `dict.pop` is atomic, so the memo needs no lock either.
     """
 
     def __init__(self, new_state: Callable[[], State]) -> None:

@@ -1,12 +1,12 @@
-"""Turns a history into the messages to send. `Compressor` and the middleware are both thin over it."""
+"""Turns a history into the messages to send. `Compressor` and the middleware share it."""
 
-import logging
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from tokenthrift._core import HeuristicClassifier, History
 from tokenthrift.formats.memo import Transcript, TranscriptMemo
 from tokenthrift.formats.view import REPLY, Entry
+from tokenthrift.log import logger
 from tokenthrift.models import Model, describe_model
 from tokenthrift.token_saving.grading import DIGITS_TO_GRADES, grade_texts
 from tokenthrift.token_saving.observed import Observed
@@ -14,8 +14,6 @@ from tokenthrift.token_saving.options import checked_options
 from tokenthrift.token_saving.rendering import Footer, Rendering
 from tokenthrift.token_saving.stats import TokenSavingStats
 from tokenthrift.token_saving.terms import Call, Terms, marker_lifetime, terms_of
-
-logger = logging.getLogger("tokenthrift")
 
 
 class Conversation:
@@ -67,7 +65,7 @@ class Engine:
             for name in ("perplexity_keep_ratio_mid", "perplexity_keep_ratio_old"):
                 setattr(settings, name, min(getattr(settings, name), classifier.ratio))
         if settings.enable_perplexity_compression and classifier is None:
-            logger.warning(
+            logger().warning(
                 "enable_perplexity_compression has no effect without a perplexity_classifier; "
                 "make_heuristic_classifier() is free and local"
             )

@@ -3,16 +3,14 @@
 An empty mask stands for a failure, and leaves the text to the built-in scorer.
 """
 
-import logging
 from collections import Counter
 from collections.abc import Sequence
 from typing import Protocol, runtime_checkable
 
 from tokenthrift import checks
 from tokenthrift._core import HeuristicClassifier
+from tokenthrift.log import logger
 from tokenthrift.token_saving.options import WordClassifier
-
-logger = logging.getLogger("tokenthrift")
 
 Window = list[str]
 DIGITS_TO_GRADES = bytes.maketrans(b"012", bytes([0, 1, 2]))
@@ -62,6 +60,6 @@ def _ask(classifier: WordClassifier, windows: list[Window]) -> str:
             for window in windows
             for _, keep in zip(window, classifier(list(window)), strict=True)
         )
-    except Exception:
-        logger.warning("perplexity_classifier failed; using the built-in scorer", exc_info=True)
+    except Exception:  # noqa: BLE001 (the user's own code may raise anything)
+        logger().warning("perplexity_classifier failed; using the built-in scorer", exc_info=True)
         return ""

@@ -1,7 +1,6 @@
 """A `WordClassifier` that asks Claude."""
 
 import json
-import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from tokenthrift import checks
 from tokenthrift._core import HeuristicClassifier
+from tokenthrift.log import logger
 from tokenthrift.token_saving.grading import Window
 from tokenthrift.token_saving.options import WordClassifier
 
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from anthropic import Anthropic
     from anthropic.types import Message
 
-logger = logging.getLogger("tokenthrift")
 
 WORDS_PER_REQUEST = 2500
 _CHARS_SHOWN_OF_A_WORD = 48
@@ -136,7 +135,7 @@ def _answer(
         rated = {window["id"]: window for window in json.loads(text)["windows"]}
         return [_mask(len(window), rated[number]) for number, window in enumerate(windows)]
     except Exception as error:  # noqa: BLE001 (whatever went wrong, the fallback is the same)
-        logger.warning("the word classifier failed (%r); using the built-in scorer", error)
+        logger().warning("the word classifier failed (%r); using the built-in scorer", error)
         return [None] * len(windows)
 
 

@@ -10,7 +10,8 @@ from tokenthrift.formats.markers import KEY, marker
 from tokenthrift.formats.view import Entry
 from tokenthrift.formats.write import without_thinking
 from tokenthrift.hints import Hint, pending_hints, render_hints
-from tokenthrift.hooks import Decision, Request, RequestMiddleware, changed, logger
+from tokenthrift.hooks import Decision, Request, RequestMiddleware, changed
+from tokenthrift.log import logger
 from tokenthrift.monitors.early_exit import DEFAULT_EARLY_EXIT_TEXT, EarlyExit
 from tokenthrift.token_saving.engine import Conversation, Engine
 from tokenthrift.token_saving.langchain_call import CallReader
@@ -102,7 +103,7 @@ class TokenSavingMiddleware(RequestMiddleware):
         return None
 
     def _without_marker(self, decision: Decision, marked: Any, plain: Any) -> Decision:
-        logger.warning(
+        logger().warning(
             "The provider refused the cache markers, as later middleware adds some that we cannot "
             "see. Ours is left out from here on, and the request is sent again."
         )
@@ -115,7 +116,7 @@ class TokenSavingMiddleware(RequestMiddleware):
         messages = [without_thinking(one) if one.type == "ai" else one for one in before]
         if all(new is old for new, old in zip(messages, before, strict=True)):
             return None
-        logger.warning(
+        logger().warning(
             "The provider refused the earlier thinking, as something changed the history or the "
             "tools. It is left out from here on, and the request is sent again."
         )
