@@ -5,6 +5,7 @@ import logging
 from typing import TYPE_CHECKING
 
 from tokenthrift._core import Topic
+from tokenthrift.steering.outline import outline
 from tokenthrift.steering.patterns import MAX_GUIDANCE_CHARS, MAX_SITUATION_CHARS
 from tokenthrift.steering.redact import redacted
 
@@ -25,11 +26,11 @@ _INSTRUCTIONS = (
 def situation_of(call: str, error: str) -> str:
     """The error, and the call too if the error alone could be about anything."""
     said = redacted(error, MAX_SITUATION_CHARS)
-    return said if len(Topic(said)) >= _TELLING_WORDS else f"{redacted(call, 80)}: {said}"
+    return said if len(Topic(said)) >= _TELLING_WORDS else f"{redacted(outline(call), 80)}: {said}"
 
 
 def remedy_of(calls: list[str]) -> str:
-    return ", then ".join(redacted(call, 120) for call in calls)
+    return ", then ".join(redacted(outline(call), 120) for call in calls)
 
 
 def advice(model: "BaseChatModel", situation: str, remedy: str) -> str | None:

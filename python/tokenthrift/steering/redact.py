@@ -7,9 +7,10 @@ from tokenthrift.monitors.wording import one_line
 REDACTED = "[redacted]"
 
 _NAME = (
-    r"(?:pass(?:w(?:or)?d|phrase)?|pwd|secret|token|credential|cookie|authorization|[_-]key|apikey)"
+    r"(?:pass(?:w(?:or)?d|phrase)?|pwd|secret|token|credential|cookie|"
+    r"authorization|[_-]auth|[_-]key|apikey)"
 )
-_CLIENT = r"(?:mysql\w*|mariadb|mongo\w*|sshpass|login|redis-cli)"
+_CLIENT = r"(?:mysql\w*|mariadb|mongo\w*|sshpass|login|redis-cli|sqlcmd|bcp|[io]sql)"
 _VALUE = r"""(?:"[^"]*"?|'[^']*'?|(?:bearer |basic |token )?[^\s"']+)"""
 # In each, the first group stays and the rest goes. A cut may have taken a closing quote.
 _SECRETS = [
@@ -18,6 +19,12 @@ _SECRETS = [
         r"()-----BEGIN .*",
         r"(://)[^\s/:]*:\S{0,200}@",
         r"(://[^\s/:]*:)(?!\d+\b)[^\s/]+$",
+        r"(\b(?:echo|printf) )(?!\.\.\. \|)(?:(?!&&)[^|;]){1,200}(?= \|(?!\|))",
+        rf"(<<< ?){_VALUE}",
+        r"""([?&][\w.-]{1,40}=)[^\s&"']+""",
+        r"""(hooks?[\w.-]{0,60}/|/bot(?=\d+:))(?=[^\s"']*\d)(?![^\s"']*\.[a-z]{1,4}\b)[^\s"']+""",
+        r"""((?<!\S)(?:-H|--header) ?["']?[\w-]+: ?)[^"']+""",
+        rf"((?:_auth|authtoken|secret_?(?:access_)?key|_password) ){_VALUE}",
         r"(cookie: ?)[^\"']+",
         rf"""({_NAME}s?(?:[_-]\w{{1,40}})?\\?["']? ?[=:] ?\\?){_VALUE}""",
         rf"((?<![\w-])--[\w-]*(?:password|passphrase|secret|token|key) ){_VALUE}",
