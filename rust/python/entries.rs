@@ -3,7 +3,8 @@
 use pyo3::exceptions::PyTypeError;
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
+use pyo3::types::{PyBytes, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::strings::{borrow, build};
 use crate::history::{Message, Record, Role, Source, ToolCall};
@@ -56,6 +57,7 @@ pub struct Entry<'a, 'py> {
     thinking: &'a Bound<'py, PyAny>,
     record: &'a Bound<'py, PyAny>,
     tool: &'a Bound<'py, PyAny>,
+    media: &'a Bound<'py, PyAny>,
 }
 
 /// A `ToolCall`, with each string or number in its arguments under the key nearest to it.
@@ -67,8 +69,21 @@ pub struct Call<'py> {
 
 impl<'a, 'py> Entry<'a, 'py> {
     pub fn new(entry: &'a Bound<'py, PyAny>) -> PyResult<Self> {
-        let [role, _, texts, calls, call_id, is_error, thinking, continues, record, _, _, tool] =
-            entry.cast::<PyTuple>()?.as_slice()
+        let [
+            role,
+            _,
+            texts,
+            calls,
+            call_id,
+            is_error,
+            thinking,
+            continues,
+            record,
+            _,
+            _,
+            tool,
+            media,
+        ] = entry.cast::<PyTuple>()?.as_slice()
         else {
             return Err(PyTypeError::new_err("expected an Entry"));
         };
@@ -82,7 +97,18 @@ impl<'a, 'py> Entry<'a, 'py> {
             thinking,
             record,
             tool,
+            media,
         })
+    }
+
+    /// The strings and numbers in a result's blocks that are not text.
+    pub fn media(&self) -> PyResult<Vec<Str<'py>>> {
+        let mut leaves = Vec::new();
+        let room = &mut { MAX_VALUES };
+        for block in self.media.cast::<PyTuple>()?.as_slice() {
+            flatten(&mut leaves, None, block, MAX_DEPTH, room);
+        }
+        Ok(leaves.into_iter().map(|(_, value)| value).collect())
     }
 
     pub fn to_message(&self) -> PyResult<Message<Held>> {
@@ -112,35 +138,38 @@ impl<'py> Call<'py> {
     pub fn new(call: &Bound<'py, PyAny>) -> PyResult<Self> {
         let (id, tool, arguments): (Bound<'_, _>, Str<'_>, Bound<'_, _>) = call.extract()?;
         let mut call = Self { id: hash(&id)?, tool, leaves: Vec::new() };
-        call.flatten(None, &arguments, MAX_DEPTH, &mut { MAX_VALUES });
+        flatten(&mut call.leaves, None, &arguments, MAX_DEPTH, &mut { MAX_VALUES });
         Ok(call)
     }
+}
 
-    fn flatten(
-        &mut self,
-        key: Option<&Str<'py>>,
-        value: &Bound<'py, PyAny>,
-        depth: usize,
-        room: &mut usize,
-    ) {
-        if depth == 0 || *room == 0 {
-            return;
+fn flatten<'py>(
+    leaves: &mut Vec<(Option<Str<'py>>, Str<'py>)>,
+    key: Option<&Str<'py>>,
+    value: &Bound<'py, PyAny>,
+    depth: usize,
+    room: &mut usize,
+) {
+    if depth == 0 || *room == 0 {
+        return;
+    }
+    *room -= 1;
+    if let Ok(string) = value.cast::<PyString>() {
+        leaves.push((key.cloned(), string.clone()));
+    } else if let Ok(dict) = value.cast::<PyDict>() {
+        for (key, value) in dict.iter().take(*room) {
+            flatten(leaves, key.cast().ok(), &value, depth - 1, room);
         }
-        *room -= 1;
-        if let Ok(string) = value.cast::<PyString>() {
-            self.leaves.push((key.cloned(), string.clone()));
-        } else if let Ok(dict) = value.cast::<PyDict>() {
-            for (key, value) in dict.iter().take(*room) {
-                self.flatten(key.cast().ok(), &value, depth - 1, room);
-            }
-        } else if let Ok(list) = value.cast::<PyList>() {
-            for item in list.iter().take(*room) {
-                self.flatten(key, &item, depth - 1, room);
-            }
-        } else if value.is_instance_of::<PyInt>() || value.is_instance_of::<PyFloat>() {
-            // Python refuses to print an integer of thousands of digits.
-            self.leaves.extend(value.str().map(|number| (key.cloned(), number)));
+    } else if let Ok(list) = value.cast::<PyList>() {
+        for item in list.iter().take(*room) {
+            flatten(leaves, key, &item, depth - 1, room);
         }
+    } else if value.is_instance_of::<PyInt>() || value.is_instance_of::<PyFloat>() {
+        // Python refuses to print an integer of thousands of digits.
+        leaves.extend(value.str().map(|number| (key.cloned(), number)));
+    } else if let Ok(bytes) = value.cast::<PyBytes>() {
+        let hash = format!("{:x}", xxh3_64(bytes.as_bytes()));
+        leaves.push((key.cloned(), PyString::new(value.py(), &hash)));
     }
 }
 

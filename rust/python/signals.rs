@@ -47,21 +47,42 @@ impl Trajectory {
         let texts = entry.texts.iter().map(|text| borrow(text.cast()?));
         let texts = texts.collect::<PyResult<Vec<_>>>()?;
         match entry.role {
-            Role::User => self.steps.user(&texts),
+            Role::User => self.steps.user(&texts, entry.continues),
             Role::Reply => {
                 let calls =
                     entry.calls.iter().map(|call| self.call(call)).collect::<PyResult<_>>()?;
                 self.steps.reply(&texts, calls, entry.continues);
             }
-            Role::Result => self.steps.result(entry.call_id, &texts, entry.is_error),
+            Role::Result => {
+                let media = entry.media()?;
+                let media = media.iter().map(borrow).collect::<PyResult<Vec<_>>>()?;
+                self.steps.result(entry.call_id, &texts, &media, entry.is_error);
+            }
             Role::System | Role::Hint => {}
         }
         Ok(())
     }
 
+    /// The tool calls of this turn, with those that a summary replaced.
+    #[getter]
+    fn tool_calls(&self) -> usize {
+        self.steps.tool_calls()
+    }
+
+    #[setter]
+    fn set_tool_calls(&mut self, count: u32) {
+        self.steps.set_tool_calls(count as usize);
+    }
+
     fn findings(&self, least: f64) -> Vec<Finding<'_>> {
         let found = self.steps.findings(&self.limits, least).into_iter();
         found.map(|f| (f.rule, f.score, f.count, f.call, f.error, f.keys)).collect()
+    }
+
+    /// Tells which tools the agent has. With none that could check, no submission is held back.
+    fn offer(&mut self, names: Vec<Str<'_>>) {
+        let may_check = |name: &Str<'_>| signals::may_check(&name.to_string_lossy(), &self.tools);
+        self.steps.cannot_check = !names.iter().any(may_check);
     }
 
     fn unchecked_by(&self, call_id: &Str<'_>) -> PyResult<usize> {

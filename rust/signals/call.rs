@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::{Words, ends, head, quote, shell};
+use super::{Words, ends, head, quote, shell, tail};
 use crate::text::Text;
 
 const SCRIPT_END_CHARS: usize = 16 * 1024;
@@ -188,6 +188,17 @@ fn is_subject(key: &str) -> bool {
     is_command(key) || is_path(key) || matches!(key, "pattern" | "query" | "url")
 }
 
+/// Whether a file is for people to read, so that no test needs to follow a change to it.
+pub(super) fn is_prose(path: &[u8]) -> bool {
+    [".md", ".rst", ".log"].iter().any(|suffix| path.ends_with(suffix.as_bytes()))
+}
+
+/// Whether a tool of this name may be able to check the work. A shell is known only by its calls,
+/// so any tool whose name does not say what it does may be one.
+pub fn may_check(name: &str, tools: &Tools) -> bool {
+    matches!(act_of_name(name, &[], tools), Act::Check | Act::Other)
+}
+
 fn is_path(key: &str) -> bool {
     matches!(key, "path" | "file_path" | "file")
 }
@@ -219,15 +230,32 @@ fn act_of_name(name: &str, arguments: &[Argument<'_>], tools: &Tools) -> Act {
         return Act::Other;
     }
     let on_files = has(&["file", "files"]) || words().count() == 1;
+    // `edit_contact` changes a record, which no test would check.
+    let on_code = || {
+        on_files
+            || has(&["apply", "str", "multi", "code", "editor", "lines", "notebook", "symbol"])
+            || arguments
+                .iter()
+                .any(|found| found.key.contains("path") || found.key.contains("file"))
+    };
+    let edit = || {
+        let path = arguments.iter().find(|found| is_path(found.key));
+        if path.is_some_and(|path| is_prose(&tail(path.value, 8))) {
+            Act::Change
+        } else {
+            Act::Edit
+        }
+    };
     let verb = words().find_map(|word| match word {
         "sleep" | "wait" | "poll" => Some(Act::Wait),
         "read" | "view" | "open" | "cat" | "get" | "list" | "ls" | "find" | "search" | "grep"
         | "glob" | "fetch" | "lookup" | "show" => Some(Act::Read),
         "edit" | "editor" | "replace" | "patch" if given("command", b"view") => Some(Act::Read),
-        "edit" | "editor" | "replace" | "patch" => Some(Act::Edit),
-        "write" | "create" | "insert" | "update" | "append" | "save" if on_files => Some(Act::Edit),
-        "write" | "create" | "insert" | "update" | "append" | "save" | "delete" | "remove"
-        | "add" | "set" | "move" | "rename" | "send" | "install" => Some(Act::Change),
+        "edit" | "editor" | "replace" | "patch" if on_code() => Some(edit()),
+        "write" | "create" | "insert" | "update" | "append" | "save" if on_files => Some(edit()),
+        "edit" | "editor" | "replace" | "patch" | "write" | "create" | "insert" | "update"
+        | "append" | "save" | "delete" | "remove" | "add" | "set" | "move" | "rename" | "send"
+        | "install" => Some(Act::Change),
         "test" | "tests" | "pytest" | "verify" if tools.verify.is_none() => Some(Act::Check),
         _ => None,
     });

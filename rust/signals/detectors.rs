@@ -65,7 +65,9 @@ impl Trajectory {
         };
 
         let unchecked = reply.unchecked_at_submit;
-        if unchecked > 0 {
+        if self.cannot_check {
+            report("verification_skip", 0.0, 0, &[]);
+        } else if unchecked > 0 {
             report("verification_skip", 1.0, unchecked, &[]);
         } else {
             // Edits may pile up in a healthy run, so until it submits this stays under a half.
@@ -100,9 +102,9 @@ impl Trajectory {
         report("idle_response", ramp(idle.len(), limits.idle_response), idle.len(), &idle);
         let stale = beyond(&streak.1, stale_tail(steps));
         report("low_novelty_tail", ramp(stale.len(), limits.low_novelty_tail), stale.len(), &stale);
-        let is_late = steps.len() as f64 >= 0.7 * limits.max_tool_calls as f64;
+        let is_late = self.tool_calls() as f64 >= 0.7 * limits.max_tool_calls as f64;
         let reads = if is_late { distinct_reads(steps, limits.late_sprawl) } else { 0 };
-        report("late_sprawl", ramp(reads, limits.late_sprawl), steps.len(), &[]);
+        report("late_sprawl", ramp(reads, limits.late_sprawl), self.tool_calls(), &[]);
         let strayed = reply.off_topic;
         report("silent_topic_drift", ramp(strayed, limits.silent_topic_drift), strayed, &[]);
 

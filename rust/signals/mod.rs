@@ -11,7 +11,7 @@ mod trajectory;
 mod volatile;
 mod words;
 
-pub use call::{Argument, Call, Tools};
+pub use call::{Argument, Call, Tools, may_check};
 pub use detectors::{Finding, Limits};
 pub use lessons::Lesson;
 pub use thought::difficulty;

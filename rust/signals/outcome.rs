@@ -1,6 +1,7 @@
 //! A tool's result: whether it failed, and a fingerprint that ignores clocks and the like.
-//! Only its two ends are read, so the cost does not grow with its size.
+//! Of a very long one, only the ends and samples of the middle are read.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
@@ -8,10 +9,14 @@ use memchr::{memchr, memchr_iter, memchr2_iter, memmem, memrchr};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::call::{Act, Call};
+use super::quote;
 use super::volatile::{append_steady, mask_temporary_names};
-use super::{head, quote, tail};
 use crate::text::Text;
 
+const WHOLE_CHARS: usize = 64 * 1024;
+const SAMPLES: usize = 32;
+const SAMPLE_CHARS: usize = 1024;
+const MEDIA_CHARS: usize = 4 << 20;
 const END_CHARS: usize = 6 * 1024;
 /// Less than is read, so that a clock of another width does not move the cut.
 const END_BYTES_KEPT: usize = 4 * 1024;
@@ -47,6 +52,9 @@ static UNDER_WAY: LazyLock<AhoCorasick> = LazyLock::new(|| {
 pub struct Outcome {
     /// Of its error lines if it failed, or else of all that was read.
     pub fingerprint: u64,
+    /// Of what its kept lines do not show: its middle, its other blocks and, unless it failed, its
+    /// ids. 0 if there is none.
+    pub rest: u64,
     pub failed: bool,
     /// Whether tests ran and failed, rather than could not start.
     pub fails_tests: bool,
@@ -58,8 +66,14 @@ pub struct Outcome {
 
 impl Outcome {
     /// Leaves the lines that were read in `steady`.
-    pub fn new(texts: &[Text<'_>], is_error: bool, call: &Call, steady: &mut Vec<u8>) -> Self {
-        read_ends(texts, call, steady);
+    pub fn new(
+        texts: &[Text<'_>],
+        media: &[Text<'_>],
+        is_error: bool,
+        call: &Call,
+        steady: &mut Vec<u8>,
+    ) -> Self {
+        let (middle, ids) = read(texts, call, steady);
         let is_short = steady.len() <= SHORT_BYTES;
         let reads = call.only(Act::Read);
         let exit_code = exit_code(steady);
@@ -80,7 +94,8 @@ impl Outcome {
             outcome.failed = declared || bad_exit || !outcome.error.is_empty();
         }
         if outcome.error.is_empty() {
-            outcome.fingerprint = xxh3_64(steady);
+            outcome.rest = middle ^ hash_media(media) ^ if outcome.failed { 0 } else { ids };
+            outcome.fingerprint = xxh3_64_with_seed(steady, outcome.rest);
             if outcome.failed && is_short {
                 let said = steady_lines(steady).filter(|line| !EXIT_CODES.is_match(line));
                 outcome.error = quote(said.max_by_key(|line| line.len()).unwrap_or_default());
@@ -91,34 +106,74 @@ impl Outcome {
     }
 }
 
-fn read_ends(texts: &[Text<'_>], call: &Call, steady: &mut Vec<u8>) {
+fn hash_media(values: &[Text<'_>]) -> u64 {
+    // LangChain gives each block that it makes a new id.
+    let is_block_id = |value: Text<'_>| value.len() == 39 && *value.slice(0..3).utf8() == *b"lc_";
+    values.iter().filter(|value| !is_block_id(**value)).fold(0, |hash, value| {
+        let (len, kept) = (value.len(), value.len().min(MEDIA_CHARS));
+        let end = value.slice(kept.max(len - kept)..len);
+        let parts = [value.slice(0..kept).hash(), end.hash(), len as u64];
+        xxh3_64_with_seed(parts.map(u64::to_le_bytes).as_flattened(), hash)
+    })
+}
+
+/// The part of each text that lies in a range of them all, end to end.
+fn within<'a>(texts: &[Text<'a>], range: Range<usize>) -> impl Iterator<Item = Text<'a>> {
+    let mut offset = 0;
+    texts.iter().filter_map(move |text| {
+        let [start, end] =
+            [range.start, range.end].map(|at| at.saturating_sub(offset).min(text.len()));
+        offset += text.len();
+        (start < end).then(|| text.slice(start..end))
+    })
+}
+
+/// Leaves the lines at the two ends in `steady`. Returns hashes of the middle and of the ids.
+fn read(texts: &[Text<'_>], call: &Call, steady: &mut Vec<u8>) -> (u64, u64) {
     steady.clear();
+    let mut ids = 0;
     // A terminal echoes the command, which would make a reworded one look like a new result.
     let echo = call.label.lines().next().filter(|line| call.is_shell && line.len() >= 4);
-    let append = |text: &[u8], steady: &mut Vec<u8>| {
+    let mut append = |text: &[u8], steady: &mut Vec<u8>| {
         for line in lines(text).map(<[u8]>::trim_ascii) {
             let line = echo.and_then(|echo| line.strip_prefix(echo.as_bytes())).unwrap_or(line);
             let prompt = echo.and_then(|echo| line.strip_suffix(echo.as_bytes()));
             if !line.is_empty() && !matches!(prompt, Some([.., b'#' | b'$' | b'>', b' '])) {
-                append_steady(line, steady);
+                append_steady(line, steady, &mut ids);
                 steady.push(b'\n');
             }
         }
     };
-    match texts {
-        [] => {}
-        _ if texts.iter().map(|text| text.len()).sum::<usize>() <= 2 * END_CHARS => {
-            texts.iter().for_each(|text| append(&text.utf8(), steady));
+    let chars = texts.iter().map(|text| text.len()).sum::<usize>();
+    if chars <= WHOLE_CHARS {
+        texts.iter().for_each(|text| append(&text.utf8(), steady));
+    } else {
+        within(texts, 0..END_CHARS).for_each(|text| append(&text.utf8(), steady));
+        steady.truncate(END_BYTES_KEPT);
+        let stride = (chars - 2 * END_BYTES_KEPT) / SAMPLES / 64 * 64;
+        for start in (0..SAMPLES).map(|sample| END_BYTES_KEPT + sample * stride) {
+            for text in within(texts, start..start + SAMPLE_CHARS) {
+                append(whole_lines(&text.utf8()), steady);
+            }
         }
-        [first, ..] => {
-            append(&head(*first, END_CHARS), steady);
-            steady.truncate(END_BYTES_KEPT);
-            let middle = steady.len();
-            append(&tail(texts[texts.len() - 1], END_CHARS), steady);
-            steady.drain(middle..steady.len().saturating_sub(END_BYTES_KEPT).max(middle));
-        }
+        let cut = steady.len();
+        within(texts, chars - END_CHARS..chars).for_each(|text| append(&text.utf8(), steady));
+        steady.drain(cut..steady.len().saturating_sub(END_BYTES_KEPT).max(cut));
     }
     mask_temporary_names(steady);
+    if chars <= 2 * END_CHARS || steady.len() <= 2 * END_BYTES_KEPT {
+        return (0, ids);
+    }
+    let middle = steady.drain(END_BYTES_KEPT..steady.len() - END_BYTES_KEPT);
+    (xxh3_64(middle.as_slice()), ids)
+}
+
+/// Without the lines that were cut, whose clocks may no longer look like clocks.
+fn whole_lines(text: &[u8]) -> &[u8] {
+    match (memchr(b'\n', text), memrchr(b'\n', text)) {
+        (Some(first), Some(last)) if first < last => &text[first..last],
+        _ => text,
+    }
 }
 
 /// Splits at line breaks, also those that are escaped inside JSON.

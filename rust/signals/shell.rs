@@ -2,7 +2,7 @@
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::call::{Act, Tools};
+use super::call::{Act, Tools, is_prose};
 
 /// What mini-swe-agent and its descendants print to hand in their work.
 const SUBMIT_MARKER: &str = "COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT";
@@ -42,7 +42,7 @@ fn classify(program: &str, words: &[&str], target: Option<&str>, script: &str) -
         || words.iter().any(|w| w.starts_with("-i") || matches!(*w, "-pi" | "--in-place"));
     let writes = |path: &str| match path {
         _ if path.starts_with("/dev/") => Act::Nothing,
-        _ if path.starts_with("/tmp/") || path.ends_with(".log") => Act::Change,
+        _ if path.starts_with("/tmp/") || is_prose(path.as_bytes()) => Act::Change,
         _ => Act::Edit,
     };
     let runs_inline = || words.len() == 1 || matches!(words[1], "-" | "-c" | "-e");

@@ -43,6 +43,8 @@ pub(super) struct Reply {
 pub(super) struct Turn {
     pub steps: Vec<Step>,
     pub replies: Vec<Reply>,
+    /// Tool calls that a summary replaced.
+    lost_steps: usize,
     calls_seen: FxHashSet<u64>,
     lines_seen: FxHashSet<u32>,
     failing_check: Option<usize>,
@@ -57,6 +59,8 @@ pub struct Trajectory {
     pub(super) turn: Turn,
     /// Edits since the last passing check or attempt to submit. They outlast a turn.
     pub(super) unchecked_edits: usize,
+    /// The agent has no tool with which to check its work.
+    pub cannot_check: bool,
     task: FxHashSet<u32>,
     /// By the hash of their id, which some providers leave empty or repeat.
     unanswered: FxHashMap<u64, Vec<Call>>,
@@ -64,9 +68,20 @@ pub struct Trajectory {
 }
 
 impl Trajectory {
-    pub fn user(&mut self, texts: &[Text<'_>]) {
+    pub fn tool_calls(&self) -> usize {
+        self.turn.lost_steps + self.turn.steps.len()
+    }
+
+    pub fn set_tool_calls(&mut self, count: usize) {
+        self.turn.lost_steps = count.saturating_sub(self.turn.steps.len());
+    }
+
+    /// A summary tells of the task, but starts no turn.
+    pub fn user(&mut self, texts: &[Text<'_>], is_summary: bool) {
         self.end_reply();
-        self.turn = Turn::default();
+        if !is_summary {
+            self.turn = Turn::default();
+        }
         for &text in texts {
             self.task.extend(Words::of_topic(text, TASK_END_CHARS).iter());
         }
@@ -97,10 +112,10 @@ impl Trajectory {
         }
     }
 
-    pub fn result(&mut self, id: u64, texts: &[Text<'_>], is_error: bool) {
+    pub fn result(&mut self, id: u64, texts: &[Text<'_>], media: &[Text<'_>], is_error: bool) {
         let calls = self.unanswered.get_mut(&id).filter(|calls| !calls.is_empty());
         let Some(call) = calls.map(|calls| calls.remove(0)) else { return };
-        let outcome = Outcome::new(texts, is_error, &call, &mut self.steady);
+        let outcome = Outcome::new(texts, media, is_error, &call, &mut self.steady);
         let turn = &mut self.turn;
         if call.does(Act::Check) && !outcome.under_way {
             // A runner that cannot start does not undo what another check has shown.
@@ -118,7 +133,7 @@ impl Trajectory {
         let step = Step {
             reply: turn.replies.len() - 1,
             is_new_call: turn.calls_seen.insert(call.gist),
-            is_stale: turn.note_lines(&self.steady),
+            is_stale: turn.note_lines(&self.steady, outcome.rest),
             is_poll: outcome.under_way
                 || (!call.changes() && (call.does(Act::Wait) || after_pause)),
             call,
@@ -130,7 +145,11 @@ impl Trajectory {
     /// How many edits the call with this id would submit unchecked, if it is to be held back.
     pub fn unchecked_by(&self, id: u64) -> usize {
         let submits = self.unanswered.get(&id).into_iter().flatten().any(|c| c.does(Act::Submit));
-        self.turn.replies.last().filter(|_| submits).map_or(0, |reply| reply.unchecked_at_submit)
+        self.turn
+            .replies
+            .last()
+            .filter(|_| submits && !self.cannot_check)
+            .map_or(0, |reply| reply.unchecked_at_submit)
     }
 
     /// The latest call that failed and its error, if it is among the last `steps`.
@@ -172,13 +191,14 @@ impl Trajectory {
 }
 
 impl Turn {
-    /// Remembers a result's lines, and tells whether all were known.
-    fn note_lines(&mut self, steady: &[u8]) -> bool {
+    /// Remembers a result's lines and the rest of it, and tells whether all were known.
+    fn note_lines(&mut self, steady: &[u8], rest: u64) -> bool {
         if self.lines_seen.len() > MAX_LINES_SEEN {
             self.lines_seen.clear();
         }
         let fresh =
             steady_lines(steady).filter(|line| self.lines_seen.insert(xxh3_64(line) as u32));
-        fresh.count() == 0
+        let is_known = fresh.count() == 0;
+        (rest == 0 || !self.lines_seen.insert(rest as u32)) && is_known
     }
 }

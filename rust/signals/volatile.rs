@@ -2,6 +2,7 @@
 //! Other numbers stay, since "3 failed" against "2 failed" is progress.
 
 use memchr::memmem;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 const MASK: u8 = b'#';
 const UNITS: [&[u8]; 11] = [
@@ -18,12 +19,15 @@ const UNITS: [&[u8]; 11] = [
     b"elapsed",
 ];
 /// Words whose value is volatile, without their punctuation.
-const LABELS: [&[u8]; 16] = [
+const LABELS: [&[u8]; 19] = [
     b"pid",
     b"pgid",
     b"chunkid",
     b"requestid",
     b"traceid",
+    b"spanid",
+    b"correlationid",
+    b"nonce",
     b"time",
     b"timestamp",
     b"elapsed",
@@ -37,14 +41,18 @@ const LABELS: [&[u8]; 16] = [
     b"pytest",
 ];
 
-/// Appends `line` with each volatile token replaced by one mask.
-pub fn append_steady(line: &[u8], out: &mut Vec<u8>) {
+/// Appends `line` with each volatile token replaced by one mask. Those that may name a thing, such
+/// as a job or a commit, are hashed into `ids`.
+pub fn append_steady(line: &[u8], out: &mut Vec<u8>, ids: &mut u64) {
     let (mut copied, mut at) = (0, 0);
     while let Some(digit) = first_digit(&line[at..]).map(|offset| at + offset) {
         let letters = line[at..digit].iter().rev().take_while(|byte| byte.is_ascii_alphabetic());
         let start = digit - letters.count();
         at = token_end(line, start, digit);
         if is_volatile(&line[..start], &line[start..at], &line[at..]) {
+            if names_a_thing(&line[..start], &line[start..at]) {
+                *ids = xxh3_64_with_seed(&line[start..at], *ids);
+            }
             out.extend_from_slice(&line[copied..start]);
             out.push(MASK);
             copied = at;
@@ -97,15 +105,26 @@ fn has_clock(token: &[u8]) -> bool {
     token.windows(7).any(|part| matches!(part, [b'0'..=b'9', b':', _, _, b':', _, b'0'..=b'9']))
 }
 
+fn is_id(token: &[u8]) -> bool {
+    is_hex(token) && token.iter().any(u8::is_ascii_alphabetic)
+}
+
+fn names_a_thing(before: &[u8], token: &[u8]) -> bool {
+    let is_longer_than_an_address = token.starts_with(b"0x") && token.len() > 18;
+    token.len() >= 7
+        && (is_id(token) || is_longer_than_an_address || follows(before, &[b"id"]))
+        && !follows(before, &LABELS)
+}
+
 fn is_volatile(before: &[u8], token: &[u8], after: &[u8]) -> bool {
-    let is_id = || is_hex(token) && token.iter().any(u8::is_ascii_alphabetic);
     let is_epoch = || {
         let digits = token.iter().take_while(|byte| byte.is_ascii_digit()).count();
         matches!(token, [b'1', b'6'..=b'9', ..]) && matches!(digits, 10 | 13 | 16 | 19)
     };
-    (token.len() >= 7 && (has_clock(token) || token.starts_with(b"0x") || is_id() || is_epoch()))
+    (token.len() >= 7
+        && (has_clock(token) || token.starts_with(b"0x") || is_id(token) || is_epoch()))
         || is_duration(token, after)
-        || follows_label(before)
+        || follows(before, &LABELS)
 }
 
 fn is_duration(token: &[u8], after: &[u8]) -> bool {
@@ -119,14 +138,14 @@ fn is_duration(token: &[u8], after: &[u8]) -> bool {
     token[0].is_ascii_digit() && !unit.is_empty() && UNITS.contains(&unit)
 }
 
-fn follows_label(before: &[u8]) -> bool {
-    let near = &before[before.len().saturating_sub(16)..];
+fn follows(before: &[u8], labels: &[&[u8]]) -> bool {
+    let near = &before[before.len().saturating_sub(20)..];
     let gap = near.iter().rev().take_while(|byte| b" :=\"-".contains(byte)).count();
     let near = &near[..near.len() - gap];
     if gap == 0 || !near.last().is_some_and(u8::is_ascii_alphabetic) {
         return false;
     }
-    LABELS.iter().any(|label| {
+    labels.iter().any(|label| {
         let mut letters = near.iter().rev().filter(|byte| !b" _-".contains(byte));
         label.iter().rev().all(|wanted| letters.next().is_some_and(|b| b | 0x20 == *wanted))
     })
@@ -138,7 +157,7 @@ mod tests {
 
     fn steady(line: &str) -> String {
         let mut out = Vec::new();
-        append_steady(line.as_bytes(), &mut out);
+        append_steady(line.as_bytes(), &mut out, &mut 0);
         mask_temporary_names(&mut out);
         String::from_utf8(out).unwrap()
     }
@@ -175,7 +194,7 @@ mod tests {
             let bytes: Vec<u8> = (0..random.usize(0..80)).map(|_| random.u8(..)).collect();
             assert_eq!(first_digit(&bytes), bytes.iter().position(u8::is_ascii_digit));
             let mut out = Vec::new();
-            append_steady(&bytes, &mut out);
+            append_steady(&bytes, &mut out, &mut 0);
             assert!(out.len() <= bytes.len());
         }
     }

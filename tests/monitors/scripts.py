@@ -133,7 +133,7 @@ class ScriptedTool(BaseTool):
 class Stage:
     """An agent that plays one script, or a dict of them by task."""
 
-    def __init__(self, scripts, middleware, direct=(), **options):
+    def __init__(self, scripts, middleware, direct=(), spare=("bash",), **options):
         self.scripts = scripts if isinstance(scripts, dict) else {TASK: scripts}
         self.requests, self.ran = defaultdict(list), []
         self.model = ScriptedModel(scripts=self.scripts, requests=self.requests)
@@ -147,7 +147,7 @@ class Stage:
             ScriptedTool(
                 name=name, scripts=self.scripts, ran=self.ran, return_direct=name in direct
             )
-            for name in sorted(names)
+            for name in sorted({*names, *spare})
         ]
         self.agent = create_agent(self.model, self.tools, middleware=middleware, **options)
 

@@ -94,6 +94,20 @@ def test_an_untested_submission_is_held_back_once(direct):
     assert [m.status for m in stage.messages if m.name == "submit"] == ["error", "success"]
 
 
+@pytest.mark.parametrize(
+    ("step", "spare"),
+    [
+        (Step("edit_contact", {"id": 3}), ["bash"]),
+        (Step("write_file", {"file_path": "report.md"}), ["bash"]),
+        (sh("echo done > report.md"), []),
+        (edit("a.py"), ["read_file", "search"]),
+    ],
+)
+def test_what_cannot_be_checked_is_not_held_back(step, spare):
+    stage = played([step, SUBMIT], GeneralMonitorMiddleware(), spare=spare)
+    assert (stage.ran, stage.rules()) == ([step, SUBMIT], [])
+
+
 async def test_a_submission_is_held_back_in_an_async_run():
     stage = Stage([[edit("a.py"), SUBMIT], PASSING_TESTS, SUBMIT], [GeneralMonitorMiddleware()])
     await stage.agent.ainvoke({"messages": [TASK]})

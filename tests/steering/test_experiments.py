@@ -3,14 +3,19 @@ import hashlib
 import random
 
 import pytest
-from langchain.agents.middleware import wrap_model_call
+from langchain.agents.middleware import HumanInTheLoopMiddleware, wrap_model_call
 from langchain_core.messages import HumanMessage
+from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.errors import GraphRecursionError
+from langgraph.types import Command
 
-from tests.monitors.scripts import TASK, Stage, healthy, played
+from tests.monitors.scripts import SUBMIT, TASK, Stage, healthy, played
 from tests.steering.runs import OVERCOMES, STAYS_STUCK
+from tokenthrift import ReasonBlocksConfig, TraceStateManager, build_middleware
 from tokenthrift.client import ReasonBlocks
+from tokenthrift.models import Prices
 from tokenthrift.steering import assign_arm
+from tokenthrift.steering.ledger import Totals
 from tokenthrift.steering.report import METRICS, build_report
 
 
@@ -91,6 +96,61 @@ def test_a_resumed_run_is_one_run_with_all_its_steps(rb):
     messages = played(healthy(4), rb.ab_middleware(**options)).messages
     Stage(healthy(6), [rb.ab_middleware(**options)]).agent.invoke({"messages": messages[:5]})
     assert [run["steps"] for run in rb.api.runs("x")] == [7]
+
+
+def outcomes(runs):
+    return [(run["steps"], run["outcome"]) for run in runs]
+
+
+def test_a_thread_names_its_run_beside_a_state_manager(rb):
+    stack = build_middleware(ReasonBlocksConfig(), rb.api, state_manager=TraceStateManager())
+    Stage(healthy(2), stack).run(configurable={"thread_id": "t"})
+    stack[0].flush_session(outcome_status="success", run_id="t")
+    assert [(run["run_id"], run["steps"]) for run in rb.api.runs()] == [("t", 3)]
+
+
+@pytest.mark.parametrize("restarts", [False, True])
+@pytest.mark.parametrize("names", [{"run_id": "r"}, {"unit_id": 7}, {"run_id": "r", "unit_id": 7}])
+def test_an_outcome_from_a_new_handle_reaches_the_run(store, names, restarts):
+    rb = ReasonBlocks(store=store)
+    played(healthy(2), rb.ab_middleware(experiment_id="x", **names))
+    played(healthy(1), rb.ab_middleware(experiment_id="x", run_id="other"))
+    if restarts:
+        rb.api.recent_runs.clear()
+    rb.ab_middleware(experiment_id="x", **names).flush_session(outcome_status="success")
+    assert outcomes(rb.api.runs("x")) == [(3, "success"), (2, "unknown")]
+
+
+def test_a_new_handle_finds_a_run_outside_any_experiment(rb):
+    played(healthy(2), rb.middleware(run_id="r"))
+    rb.middleware(run_id="r").mark_failure()
+    assert outcomes(rb.api.runs()) == [(3, "failure")]
+
+
+def test_a_units_next_run_leaves_the_last_outcome_alone(rb):
+    with rb.ab_middleware(experiment_id="x", unit_id=7) as handle:
+        played(healthy(2), handle)
+        handle.flush_session(outcome_status="success")
+    rb.ab_middleware(experiment_id="x", unit_id=7).mark_failure()
+    assert outcomes(rb.api.runs("x")) == [(3, "success"), (0, "failure")]
+
+
+@pytest.mark.parametrize(("direct", "steps"), [(["submit"], 1), ([], 2)])
+def test_a_run_that_waited_for_approval_is_one_run(rb, direct, steps):
+    saver, config, handles = InMemorySaver(), {"configurable": {"thread_id": "t"}}, []
+    for given in ({"messages": TASK}, Command(resume={"decisions": [{"type": "approve"}]})):
+        handles.append(rb.ab_middleware(experiment_id="x", unit_id=7))
+        stack = [handles[-1], HumanInTheLoopMiddleware({"submit": True})]
+        Stage([SUBMIT], stack, direct, checkpointer=saver).agent.invoke(given, config)
+    handles[1].flush_session(outcome_status="success")
+    handles[0].close()
+    assert outcomes(rb.api.runs("x")) == [(steps, "success")]
+
+
+def test_a_reply_from_langchains_cache_is_unmetered():
+    totals = Totals()
+    totals.add({"total_cost": 0}, Prices())
+    assert (totals.steps, totals.unmetered_steps) == (1, 1)
 
 
 def test_a_retried_first_call_is_one_run_and_two_equal_tasks_are_two(rb):

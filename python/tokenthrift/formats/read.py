@@ -54,7 +54,7 @@ def read_message(message: Any, position: int, entries: list[Entry]) -> None:
         call_id = str(found.get("tool_call_id") or "")
         failed = found.get("status") == "error"
         tool = str(found.get("name") or "")
-        entries.append(Entry(RESULT, position, texts_of(content), (), call_id, failed, tool=tool))
+        entries.append(_result(position, content, call_id, failed, tool=tool))
     elif role == "assistant":
         entries.append(_reply(found, position, entries))
     elif role in ("system", "developer"):
@@ -86,6 +86,24 @@ def texts_of(content: Any) -> tuple[str, ...]:
     return ()
 
 
+def _media(content: Any) -> tuple[Any, ...]:
+    if isinstance(content, list | tuple):
+        return tuple([fields(block) or block for block in content if text_of_block(block) is None])
+    return (fields(content),) if content else ()
+
+
+def _result(
+    position: int, content: Any, call_id: str, failed: bool, block: int = -1, tool: str = ""
+) -> Entry:
+    texts, media = (
+        ((content,), ()) if isinstance(content, str) else (texts_of(content), _media(content))
+    )
+    return _new(
+        Entry,
+        (RESULT, position, texts, (), call_id, failed, 0, False, None, None, block, tool, media),
+    )
+
+
 def _blocks(content: Any) -> list[Mapping[str, Any]]:
     return list(map(fields, content)) if isinstance(content, list | tuple) else []
 
@@ -104,9 +122,10 @@ def _langchain(found: Mapping[str, Any], position: int) -> Entry:
     texts = (content,) if is_plain else texts_of(content)
     if kind in ("tool", "ToolMessageChunk"):
         call_id, failed = found["tool_call_id"], found.get("status") == "error"
-        tool = found.get("name") or ""
+        tool, media = found.get("name") or "", () if is_plain else _media(content)
         return _new(
-            Entry, (RESULT, position, texts, (), call_id, failed, 0, False, None, None, -1, tool)
+            Entry,
+            (RESULT, position, texts, (), call_id, failed, 0, False, None, None, -1, tool, media),
         )
     if kind in ("ai", "AIMessageChunk"):
         calls: tuple[ToolCall, ...] = ()
@@ -116,11 +135,13 @@ def _langchain(found: Mapping[str, Any], position: int) -> Entry:
         record, usage = found["response_metadata"].get(RECORD_KEY), found.get("usage_metadata")
         return _new(
             Entry,
-            (REPLY, position, texts, calls, "", False, thinking, False, record, usage, -1, ""),
+            (REPLY, position, texts, calls, "", False, thinking, False, record, usage, -1, "", ()),
         )
     if kind == "system":
         return Entry(SYSTEM, position, texts)
-    return Entry(HINT if HINT_KEY in found.get("additional_kwargs", ()) else USER, position, texts)
+    tags = found.get("additional_kwargs") or {}
+    is_summary = tags.get("lc_source") == "summarization"
+    return Entry(HINT if HINT_KEY in tags else USER, position, texts, continues=is_summary)
 
 
 def _call(call_id: Any, found: Mapping[str, Any]) -> ToolCall:
@@ -154,12 +175,11 @@ def _reply(found: Mapping[str, Any], position: int, entries: list[Entry]) -> Ent
 def _user(content: Any, position: int) -> list[Entry]:
     blocks = _blocks(content)
     entries = [
-        Entry(
-            RESULT,
+        _result(
             position,
-            texts_of(block.get("content")),
-            call_id=str(block.get("tool_use_id") or ""),
-            is_error=bool(block.get("is_error")),
+            block.get("content"),
+            str(block.get("tool_use_id") or ""),
+            bool(block.get("is_error")),
             block=index,
         )
         for index, block in enumerate(blocks)
@@ -174,7 +194,7 @@ def _item(found: Mapping[str, Any], position: int, entries: list[Entry]) -> Entr
     """An item of the Responses API that has no role."""
     kind, call_id = found["type"], found.get("call_id")
     if kind.endswith("_output"):
-        return Entry(RESULT, position, texts_of(found.get("output")), (), str(call_id or ""))
+        return _result(position, found.get("output"), str(call_id or ""), False)
     calls = (_call(call_id, found),) if call_id else ()
     thinking = _thinking_size([found])
     return Entry(REPLY, position, (), calls, "", False, thinking, _follows_reply(entries))

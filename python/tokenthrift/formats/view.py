@@ -32,11 +32,12 @@ class Entry(NamedTuple):
     call_id: str = ""  # the call that a result answers
     is_error: bool = False
     thinking: int = 0  # characters of thinking and signatures in a reply
-    continues: bool = False  # a further item of the same model call, as in the Responses API
+    continues: bool = False  # a further item of one model call, or a summary within a user turn
     record: Mapping[str, Any] | None = None
     usage: Mapping[str, Any] | None = None  # LangChain's `usage_metadata`
     block: int = -1  # of a `tool_result` in its message's content
     tool: str = ""  # a result's tool, where the result itself names it
+    media: tuple[Any, ...] = ()  # a result's blocks that are not text, borrowed
 
     @property
     def text(self) -> str:

@@ -23,15 +23,19 @@ _LEAD_IN_CALLS = 12
 class ExitState:
     """How far one conversation has been read. All of it follows from the entries."""
 
-    __slots__ = ("counted", "fed", "nudged", "quiet_until", "replies", "watcher")
+    __slots__ = ("calls", "counted", "fed", "nudged", "replies", "watcher")
 
     def __init__(self) -> None:
-        self.quiet_until = 0  # no nudge is possible with fewer entries
         self.counted = 0
         self.fed = 0
-        self.replies: list[int] = []  # where each model call of this turn is among the entries
+        self.calls = 0  # model calls of this turn, with those that a summary replaced
+        self.replies: list[int] = []  # where the others are among the entries
         self.nudged = False
         self.watcher: Watcher | None = None
+
+    def record(self) -> dict[str, int]:
+        """What the next reply carries, so that the count outlasts the replies before it."""
+        return {"calls": self.calls, "nudged": True} if self.nudged else {"calls": self.calls}
 
 
 class EarlyExit:
@@ -51,14 +55,10 @@ class EarlyExit:
 
     def nudge(self, state: ExitState, entries: list[Entry]) -> Hint | None:
         """The nudge, if it is due before the next model call. `entries` may only grow."""
-        if len(entries) < state.quiet_until:
-            return None
         self._count(state, entries)
-        if (missing := self.min_call_index - len(state.replies)) > 0:
-            # Each call but the last needs a reply and something after it.
-            state.quiet_until = len(entries) + 2 * missing - 1
+        if state.calls < self.min_call_index or state.nudged:
             return None
-        if state.nudged or not state.replies or entries[-1].role == HINT:
+        if not state.replies or entries[-1].role == HINT:
             return None
         signals = self._signals(state, entries)
         if not signals:
@@ -71,15 +71,19 @@ class EarlyExit:
     def _count(self, state: ExitState, entries: list[Entry]) -> None:
         for index in range(state.counted, len(entries)):
             entry = entries[index]
-            if entry.role == USER:
-                state.replies, state.nudged, state.watcher = [], False, None
+            if entry.role == USER and not entry.continues:
+                state.calls, state.replies, state.nudged, state.watcher = 0, [], False, None
             elif entry.role == REPLY:
+                if record := entry.record:
+                    state.calls = record.get("calls", state.calls)
+                    state.nudged |= "nudged" in record
+                    if "hints" in record:
+                        state.nudged |= any(
+                            hint.source == "early_exit" for hint in recorded_hints(record)
+                        )
                 if not entry.continues:
                     state.replies.append(index)
-                if entry.record and "hints" in entry.record:
-                    state.nudged |= any(
-                        hint.source == "early_exit" for hint in recorded_hints(entry.record)
-                    )
+                    state.calls += 1
         state.counted = len(entries)
 
     def _signals(self, state: ExitState, entries: list[Entry]) -> Mapping[str, float]:
@@ -87,7 +91,8 @@ class EarlyExit:
             return _checked_signals(self.signals_fn(build_steps(entries[state.replies[0] :])))
         if state.watcher is None:
             state.watcher = Watcher()
-            state.fed = state.replies[max(0, self.min_call_index - _LEAD_IN_CALLS)]
+            wanted = state.calls - self.min_call_index + _LEAD_IN_CALLS
+            state.fed = state.replies[max(0, len(state.replies) - wanted)]
         trajectory = state.watcher.trajectory
         for entry in entries[state.fed :]:
             trajectory.read(entry)

@@ -65,10 +65,14 @@ class GeneralMonitorMiddleware(RequestMiddleware):
         watcher = transcript.state
         watcher.read(transcript.unread())
         hint, had_hints = self.rules.hint(watcher), bool(watcher.given)
+        if hint and hint.rule == "verification_skip":
+            watcher.trajectory.offer([getattr(tool, "name", "") for tool in request.tools])
+            hint = self.rules.hint(watcher)
+        record = {"tool_calls": watcher.trajectory.tool_calls}
         self._memo.keep(transcript)
         if hint and not pending_hints(request.messages):
-            return with_hints(Decision(request, {}, hint), [hint])
-        return with_hints(Decision(request, {})) if had_hints else Decision(request, {})
+            return with_hints(Decision(request, record, hint), [hint])
+        return with_hints(Decision(request, record)) if had_hints else Decision(request, record)
 
     def observe(self, decision: Decision, reply: AIMessage) -> None:
         self.stats.add(opportunities=1)
@@ -93,7 +97,10 @@ class GeneralMonitorMiddleware(RequestMiddleware):
         call, messages = request.tool_call, request.state["messages"]
         transcript = self._memo.take(messages)
         transcript.state.read(transcript.unread())
-        unchecked = transcript.state.trajectory.unchecked_by(call["id"] or "")
+        trajectory = transcript.state.trajectory
+        if unchecked := trajectory.unchecked_by(call["id"] or ""):
+            trajectory.offer([tool.name for tool in request.runtime.tools])
+            unchecked = trajectory.unchecked_by(call["id"] or "")
         self._memo.keep(transcript)
         if not unchecked:
             return None

@@ -68,10 +68,13 @@ class Watcher:
         for entry in entries:
             self.trajectory.read(entry)
             if entry.role == REPLY:
+                # The turn's first reply knows of the tool calls that a summary has replaced.
+                if self.calls == self.turn_start and entry.record:
+                    self.trajectory.tool_calls = entry.record.get("tool_calls", 0)
                 for hint in recorded_hints(entry.record):
                     self.note(hint)
                 self.calls += not entry.continues
-            elif entry.role == USER:
+            elif entry.role == USER and not entry.continues:
                 self.turn_start = self.calls
                 self.spent.clear()
 

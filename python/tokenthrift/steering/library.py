@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
     from langgraph.store.base import BaseStore
 
+    from tokenthrift.steering.ledger import Run
+
 FRESH_SECONDS = 60
 FAMILY_PATTERNS = 2
 FAMILY_SIMILARITY = 0.7
@@ -36,6 +38,7 @@ class SharedStore:
         self.background = Background(storage)
         self.shelves = Shelves()
         self.standing: dict[str | None, tuple[float, list[str]]] = {}  # fresh until, and the rules
+        self.recent_runs: dict[tuple[tuple[str, ...], str], Run] = {}  # by namespace and key
 
 
 class Library:

@@ -34,7 +34,7 @@ from tokenthrift.stats import Stats
 from tokenthrift.steering.api import ReasonBlocksAPI
 from tokenthrift.steering.experiments import Assignment
 from tokenthrift.steering.ledger import Ledger, Run
-from tokenthrift.steering.policy import hint_for, needs_of
+from tokenthrift.steering.policy import hint_for, needs_of, standing_rules
 from tokenthrift.steering.progress import Progress
 from tokenthrift.steering.routing import routed_models
 from tokenthrift.steering.storage import label
@@ -93,6 +93,7 @@ class ReasonBlocksMiddleware(RequestMiddleware):
         self.arm = assignment.arm if assignment else ""
         self.state_manager = state_manager or TraceStateManager()
         self.run_id = run_id or (state_manager.trace_id if state_manager else "")
+        self._given_name = run_id
         self.stats = SteeringStats()
         self._serves_one_run = serves_one_run
         self._routes = routed_models(model_routing)
@@ -115,9 +116,10 @@ class ReasonBlocksMiddleware(RequestMiddleware):
             return True
         transcript = self._memo.take(saved_messages(request))
         transcript.state.read(transcript.unread())
-        needs = needs_of(transcript.state, self._config)
+        needs = needs_of(transcript.state, self._config, request.messages)
         self._memo.keep(transcript)
-        loads = needs.starts_run and not self.api.library.is_ready(self._config.customer_id)
+        wants_rules = needs.starts_run or needs.lacks_rules
+        loads = wants_rules and not self.api.library.is_ready(self._config.customer_id)
         return loads or needs.lesson or needs.family_guidance
 
     def decide(self, request: Request) -> Decision:
@@ -136,26 +138,36 @@ class ReasonBlocksMiddleware(RequestMiddleware):
         if steers and self._config.enable_distillation:
             run.lessons = progress.watcher.trajectory.lessons()[:MAX_LESSONS]
         call = _Call(run, prices, hint, progress.state, progress.scores)
-        decision = Decision(request, {"run": run.key}, call)
+        record = {"run": run.key, "tool_calls": progress.watcher.trajectory.tool_calls}
+        if steered := progress.steered + bool(hint and hint.rule != "e3"):
+            record["steered"] = steered
+        decision = Decision(request, record, call)
         has_hints = steers and bool(hint or progress.watcher.given)
         self._memo.keep(transcript)
         return with_hints(decision, [hint] if hint else []) if has_hints else decision
 
     def _hint(self, progress: Progress, request: Request) -> Hint | None:
-        needs = needs_of(progress, self._config)
+        needs = needs_of(progress, self._config, request.messages)
         if not any(needs) or pending_hints(request.messages):
             return None
-        hint = hint_for(needs, progress, self._config, self.api.library)
-        if needs.starts_run and self._config.enable_e1:
-            self.api.library.warm(self._config.customer_id)
+        config, library, hint = self._config, self.api.library, None
+        if not (needs.starts_run or needs.lacks_rules):
+            return hint_for(needs, progress, config, library)
+        if config.enable_e3:
+            hint = standing_rules(needs, progress, library, config.customer_id, request.messages)
+        if config.enable_e1:
+            library.warm(config.customer_id)
         return hint
 
     def _run_of(self, progress: Progress, prices: Prices) -> Run:
         given = get_config().get("configurable", {})
-        name = given.get("run_id") or self.run_id or given.get("thread_id") or ""
+        # A state manager's id comes last, as it is most often made up.
+        names = (given.get("run_id"), self._given_name, given.get("thread_id"), self.run_id)
         # LangGraph's name for the first call is unique, and the same if that call is retried.
         key = progress.run_key or label(given.get("checkpoint_ns") or uuid4().hex)
-        return self._ledger.run(key, str(name), progress.usages, prices)
+        return self._ledger.run(
+            key, [str(n) for n in names if n not in (None, "")], progress.usages, prices
+        )
 
     def observe(self, decision: Decision, reply: AIMessage) -> None:
         run, prices, hint, state, scores = decision.notes
@@ -165,7 +177,7 @@ class ReasonBlocksMiddleware(RequestMiddleware):
         if hint:
             self.stats.add(hints=1)
             self.stats.tally(self.stats.by_rule, hint.rule)
-        if not reply.tool_calls:
+        if _may_end_run(decision.request, reply):
             self._ledger.save(run)
 
     def flush_session(self, *, outcome_status: str = "unknown", run_id: str | None = None) -> None:
@@ -179,7 +191,8 @@ class ReasonBlocksMiddleware(RequestMiddleware):
     def _conclude(self, outcome: str, reason: str, run_id: str | None) -> None:
         ledger = self._ledger
         to_all = self._serves_one_run or outcome == "unknown"
-        for run in ledger.find(run_id, all_are_one=to_all, default_name=self.run_id):
+        runs = ledger.find(run_id, all_are_one=to_all)
+        for run in runs or [ledger.elsewhere(run_id or self._given_name, self.run_id)]:
             if outcome != "unknown":
                 run.outcome, run.reason, run.is_saved = outcome, reason, False
             ledger.save(run)
@@ -199,6 +212,17 @@ class ReasonBlocksMiddleware(RequestMiddleware):
         if is_open and kind and issubclass(kind, Exception):
             self.mark_failure(reason=kind.__name__)
         self._ledger.save_all()
+
+
+def _may_end_run(request: Request, reply: AIMessage) -> bool:
+    """Whether it calls no tool, only tools that return directly, or the one that is its answer."""
+    if not reply.tool_calls:
+        return True
+    tools = {getattr(tool, "name", None): tool for tool in request.tools}
+    called = [tools.get(call["name"]) for call in reply.tool_calls]
+    if request.response_format is not None and any(tool is None for tool in called):
+        return True
+    return all(getattr(tool, "return_direct", False) for tool in called)
 
 
 def _name_of(model: object) -> str:

@@ -1,8 +1,10 @@
 """Decides which hint, if any, steering gives before a model call."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from tokenthrift.config import ReasonBlocksConfig
+from tokenthrift.formats.view import RECORD_KEY
 from tokenthrift.fsm import FSMState
 from tokenthrift.hints import Hint
 from tokenthrift.monitors.watcher import Finding
@@ -26,12 +28,16 @@ class Needs(NamedTuple):
     problem: Finding | None = None
     family_guidance: bool = False
     lesson: bool = False
+    lacks_rules: bool = False
 
 
-def needs_of(progress: Progress, config: ReasonBlocksConfig) -> Needs:
+def needs_of(progress: Progress, config: ReasonBlocksConfig, sent: Sequence[Any]) -> Needs:
+    """`sent` is the request's messages, which a trimmer may have made fewer than those saved."""
     watcher = progress.watcher
     if watcher.calls == watcher.turn_start:
         return Needs(starts_run=True)
+    if config.enable_e3 and not any(map(_rules_on, sent)):
+        return Needs(lacks_rules=True)
     composite, findings = progress.weighed()
     fired = bool(findings) and findings[0].score >= 1
     if not (fired or composite > LESSON_COMPOSITE or progress.was_alarmed()):
@@ -39,10 +45,11 @@ def needs_of(progress: Progress, config: ReasonBlocksConfig) -> Needs:
     # A warning after a submission comes too late; the general monitor acts before it.
     if any(finding.rule == "verification_skip" and finding.score >= 1 for finding in findings):
         return Needs()
-    given = [(call, hint) for call, hint in watcher.given if call > watcher.turn_start]
+    start = watcher.turn_start
+    given = [(call, hint) for call, hint in watcher.given if call >= start and hint.rule != "e3"]
     ours = [hint for _, hint in given if hint.source == SOURCE]
     apart = STEPS_APART.get(progress.state, USUAL_STEPS_APART)
-    if len(ours) >= MAX_HINTS or (given and watcher.calls - given[-1][0] < apart):
+    if progress.steered >= MAX_HINTS or (given and watcher.calls - given[-1][0] < apart):
         return Needs()
 
     def is_due(finding: Finding) -> bool:
@@ -66,12 +73,6 @@ def hint_for(
     needs: Needs, progress: Progress, config: ReasonBlocksConfig, library: Library
 ) -> Hint | None:
     customer, problem = config.customer_id, needs.problem
-    if needs.starts_run:
-        return (
-            _standing_rules(progress, library.standing_rules(customer))
-            if config.enable_e3
-            else None
-        )
     parts: dict[str, str] = {}  # by the rule or the tier that gave it
     if problem and config.enable_monitor_steering:
         parts[problem.rule] = describe(problem)
@@ -89,7 +90,23 @@ def hint_for(
     return Hint(SOURCE, next(iter(parts)), f"{PREFIX} {text}", " ".join(evidence))
 
 
-def _standing_rules(progress: Progress, rules: list[str]) -> Hint | None:
+def standing_rules(
+    needs: Needs, progress: Progress, library: Library, customer: str | None, sent: Sequence[Any]
+) -> Hint | None:
+    """The rules, unless the request has them. They stay the same for a run while it has a copy."""
+    earlier = [hint for _, hint in progress.watcher.given if hint.rule == "e3"]
+    if needs.lacks_rules and earlier:
+        return earlier[-1]
+    rules = library.standing_rules(customer)
     text = "\n- ".join([f"{PREFIX} Standing rules, which need no reply:", *rules])
-    earlier = [hint.text for _, hint in progress.watcher.given if hint.rule == "e3"]
-    return None if earlier[-1:] == [text] else Hint(SOURCE, "e3", text)
+    latest = next(filter(None, map(_rules_on, reversed(sent))), None)
+    return None if latest == text else Hint(SOURCE, "e3", text)
+
+
+def _rules_on(message: Any) -> str | None:
+    """The standing rules that a reply records, and so brings into any request that holds it."""
+    if record := message.response_metadata.get(RECORD_KEY):
+        for hint in record.get("hints", ()):
+            if hint["rule"] == "e3":
+                return str(hint["text"])
+    return None

@@ -7,6 +7,7 @@ from tokenthrift import checks
 from tokenthrift.formats.view import REPLY, USER, Entry
 from tokenthrift.fsm import DifficultyFSM, FSMState
 from tokenthrift.monitors.watcher import Finding, Watcher
+from tokenthrift.steering.outline import outline
 from tokenthrift.steering.redact import redacted
 from tokenthrift.steering.weights import WEIGHED_AS
 
@@ -28,6 +29,7 @@ class Progress:
 
     def _start_run(self) -> None:
         self.run_key = ""  # empty until a reply has recorded one
+        self.steered = 0  # hints about problems, with those that a summary replaced
         self.state = FSMState.INIT
         self.scores: list[float] = []
         self.usages: list[Mapping[str, Any]] = []
@@ -36,7 +38,7 @@ class Progress:
 
     def read(self, entries: Iterable[Entry]) -> None:
         for entry in entries:
-            if entry.role == USER:
+            if entry.role == USER and not entry.continues:
                 self._start_run()
             elif entry.role == REPLY:
                 if any(self._weight(finding) for finding in self.watcher.findings(1)):
@@ -51,7 +53,9 @@ class Progress:
         self.state = self._fsm.transition(self.state, score, self.scores)
         self._thoughts = [*self._thoughts[1 - RECENT_STEPS :], thought]
         self.usages.append(entry.usage or {})
-        self.run_key = (entry.record or {}).get("run") or self.run_key
+        record = entry.record or {}
+        self.run_key = record.get("run") or self.run_key
+        self.steered = record.get("steered", self.steered)
 
     def _weight(self, finding: Finding) -> float:
         return self._weights.get(WEIGHED_AS.get(finding.rule, finding.rule), 0)
@@ -70,5 +74,6 @@ class Progress:
 
     def query(self) -> str:
         """What the run is going through: its last failure and its last thoughts."""
-        failure = self.watcher.trajectory.last_failure(2 * RECENT_STEPS) or ()
-        return "\n".join(redacted(text, _THOUGHT_CHARS) for text in (*failure, *self._thoughts))
+        call, error = self.watcher.trajectory.last_failure(2 * RECENT_STEPS) or ("", "")
+        texts = filter(None, (outline(call), error, *self._thoughts))
+        return "\n".join(redacted(text, _THOUGHT_CHARS) for text in texts)

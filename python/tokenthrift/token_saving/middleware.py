@@ -62,7 +62,9 @@ class TokenSavingMiddleware(RequestMiddleware):
         outcome = self._engine.run(
             request.messages, call, head, self._nudge if self._nudges else None
         )
-        messages, record, nudge = outcome.messages, outcome.record, outcome.inspected
+        messages, record = outcome.messages, outcome.record
+        nudge, count = outcome.inspected or (None, ())
+        record.update(count)
         if nudge and not pending_hints(messages):
             record["hints"] = [nudge._asdict()]
             messages = render_hints(messages, [nudge])
@@ -78,10 +80,12 @@ class TokenSavingMiddleware(RequestMiddleware):
             )
         return Decision(sent, record, (call.name, outcome.unmarked))
 
-    def _nudge(self, state: Conversation, entries: list[Entry]) -> Hint | None:
+    def _nudge(
+        self, state: Conversation, entries: list[Entry]
+    ) -> tuple[Hint | None, dict[str, int]]:
         if state.extra is None:
             state.extra = self._early_exit.new_state()
-        return self.guarded(self._early_exit.nudge, state.extra, entries)
+        return self.guarded(self._early_exit.nudge, state.extra, entries), state.extra.record()
 
     def observe(self, decision: Decision, reply: AIMessage) -> None:
         if usage := reply.usage_metadata:
