@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 RUST := $(shell find rust -type f) build.rs Cargo.toml Cargo.lock
+export PIP_QUIET := 1
 export VIRTUAL_ENV := $(CURDIR)/.venv
 export PYO3_PYTHON := $(VIRTUAL_ENV)/bin/python
 
@@ -33,7 +34,7 @@ format: .venv/group-test
 
 .venv/tools:
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --upgrade 'pip>=25.1' 'maturin>=1.9,<2'
+	$(BIN)/pip install --upgrade 'pip>=25.1' 'maturin>=1.9,<2'
 	touch $@
 
 .venv/built: .venv/tools pyproject.toml $(RUST)
@@ -41,5 +42,5 @@ format: .venv/group-test
 	touch $@
 
 .venv/group-%: .venv/built
-	$(BIN)/pip install --quiet --group $*
+	$(BIN)/pip install --group $*
 	touch $@

@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 from tests.support.properties import check_history, check_text
 
 PIECES = [
-    "\n", "\r", "\r\n", " ", "    ", "\t", "\0", "\x1b[31m", "\x1b]", "\ud800", "\udc00", "é", "错", "🎉",
-    "{", "}", "[", "]", '"', ":", ",", "\\n", "\\u", "1.50", "a.py:1:", "  12\t", "def f():", "Error: ",
-    "exit code 1", "pytest", "cat a.py", " > ", "<<EOF", "'", "some_name", "the line that repeats\n" * 9,
+    "\n", "\r", "\r\n", " ", "    ", "\t", "\0", "\x1b[31m", "\x1b]", "\ud800", "\udc00", "é", "错",
+    "🎉", "{", "}", "[", "]", '"', ":", ",", "\\n", "\\u", "1.50", "a.py:1:", "  12\t", "def f():",
+    "Error: ", "exit code 1", "pytest", "cat a.py", " > ", "<<EOF", "'", "some_name",
+    "the line that repeats\n" * 9,
 ]  # fmt: skip
 texts = st.lists(st.sampled_from(PIECES), max_size=80).map("".join)
 seeded = settings(derandomize=True, max_examples=150, deadline=None, database=None)
