@@ -42,15 +42,15 @@ pub const LAST_STAGE: u8 = STAGE_AGES.len() as u8;
 /// At strength 0.5, the least chance of use in a model call for which a token is kept.
 const TOKEN_PRICE: f32 = 4.4e-5;
 /// What a batch keeps is written to the cache again, and is seldom cut further.
-const BATCHED_PRICE_FACTOR: f32 = 3.1;
+const BATCHED_PRICE_FACTOR: f32 = 3.4;
 /// A smaller result stays whole: its markers would cost about as much.
-const LEAST_TOKENS: usize = 40;
+const LEAST_TOKENS: usize = 25;
 /// As a fraction of the result.
 const LARGEST_DIGEST: f64 = 0.88;
 /// For estimates: the usual size of a status line and a marker, and the share of the rest that
 /// survives a further stage.
 const LEAST_DIGEST_BYTES: f64 = 100.0;
-const KEPT_BY_NEXT_STAGE: f64 = 0.8;
+const KEPT_BY_NEXT_STAGE: f64 = 0.95;
 /// Stands for the call of a result that has none.
 const UNKNOWN_CALL: usize = 0;
 

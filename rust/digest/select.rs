@@ -8,7 +8,7 @@ use super::{Digester, Stored, TOKEN_PRICE};
 
 /// What a marker costs, with a little more so that digests come in passages, not shreds.
 const MARKER_TOKENS: f32 = 6.0;
-const SMALLEST_GAP_TOKENS: f32 = 10.0;
+const SMALLEST_GAP_TOKENS: f32 = 6.0;
 /// A line that the agent quotes, against a name that it uses.
 const LINE_WORTH: f32 = 0.95;
 /// Standing worth is given in tokens, as for a new result at this price.
