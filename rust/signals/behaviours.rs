@@ -32,7 +32,12 @@ impl Step {
     /// Whether it gave a reason to try `retried` again.
     fn justifies(&self, retried: &Self) -> bool {
         let acted = if retried.outcome.failed { self.call.changes() } else { !self.is_diagnosis() };
-        self.is_new_call && acted && !self.outcome.failed
+        // As with `ack` after each new job, or a scroll after each new screenshot.
+        let is_receipt = retried.outcome.is_short
+            && !retried.outcome.failed
+            && !retried.call.only(Act::Read)
+            && !retried.call.does(Act::Check);
+        ((self.is_new_call && acted) || (is_receipt && !self.is_stale)) && !self.outcome.failed
     }
 }
 

@@ -83,3 +83,12 @@ def test_new_results_are_progress_and_the_same_one_is_a_loop(form, kind):
 )
 def test_an_incidental_id_or_clock_hides_no_loop(step):
     assert rules(recorded(map(step, range(5)))) == ["repeated_attempts"]
+
+
+@pytest.mark.parametrize("take", ["next_job", "get_job"])
+def test_a_queue_is_a_loop_only_if_its_job_stays_the_same(take):
+    def queue(jobs):
+        return recorded(s for n in jobs for s in (Step(take, {}, uid(n)), Step("ack", {}, "ok")))
+
+    assert rules(queue(range(24))) == []
+    assert rules(queue([1] * 24)) == ["cyclic_compression", "early_exit"]
