@@ -1,6 +1,7 @@
 """The functions that take one text."""
 
 import re
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -67,8 +68,8 @@ def test_word_spans(table, shape):
 def test_word_compression(table, shape):
     texts = SHAPES[shape]()
     mine, theirs = (over(table, f, texts) for f in (ours.compress_text_perplexity, peer_heuristic))
-    for times in [60, 100] if shape in ("typical", "200 KB") else [None]:
-        table.row(f"Word compression, {shape}", mine, {"reasonblocks": theirs}, times=times)
+    times = 100 if shape in ("typical", "200 KB") else None
+    table.row(f"Word compression, {shape}", mine, {"reasonblocks": theirs}, times=times)
 
 
 @pytest.mark.parametrize("shape", ["typical", "200 KB"])
@@ -115,6 +116,7 @@ def test_step_score(table):
 @pytest.mark.parametrize(
     ("name", "function"),
     [
+        ("`zlib`, for scale", lambda text: zlib.compress(text.encode(), 1)),
         ("word compression", ours.compress_text_perplexity),
         ("digesting", partial(_core.digest_text, strength=0.5)),
     ],
@@ -125,4 +127,9 @@ def test_two_threads(table, name, function):
         alone, both = (
             table.time(lambda p=p: lambda: list(p.map(function, texts))) for p in (one, two)
         )
-    table.row(f"Two threads, {name}, 16 MB", both, {"one thread": alone}, times=1.8)
+    table.row(
+        f"Two threads, {name}, 16 MB",
+        both,
+        {"one thread": alone},
+        times=None if "zlib" in name else 1.8,
+    )
