@@ -21,6 +21,7 @@ from tokenthrift.steering.similarity import Embedded, Lexical
 from tokenthrift.steering.storage import (
     Location,
     Storage,
+    is_readable,
     label,
     records,
     resolved,
@@ -83,8 +84,8 @@ class ReasonBlocksAPI:
 
     def patterns(self, *, customer_id: str | None = None, everyone: bool = False) -> list[Pattern]:
         """The stored patterns of one customer, of the global scope, or of everyone."""
-        found = self._values("patterns", *([] if everyone else [_scope(customer_id)]))
-        patterns = map(shelves.from_value, found)
+        found = self._records("patterns", *([] if everyone else [_scope(customer_id)]))
+        patterns = map(shelves.from_record, filter(is_readable, found))
         return sorted(patterns, key=lambda p: (p.customer_id or "", p.tier, -p.seen, p.id))
 
     def add_pattern(
@@ -128,7 +129,8 @@ class ReasonBlocksAPI:
 
     def runs(self, experiment_id: str = "") -> list[dict[str, Any]]:
         """The recorded runs of an experiment, or those outside any, oldest first."""
-        return sorted(self._values("runs", label(experiment_id)), key=lambda run: run["started"])
+        found = filter(is_readable, self._records("runs", label(experiment_id)))
+        return sorted((dict(record.value) for record in found), key=lambda run: run["started"])
 
     def report(self, experiment_id: str, *, output_price: float = 5) -> "ExperimentReport":
         """Compares an experiment's arms. An output token costs `output_price` input tokens."""
@@ -136,10 +138,6 @@ class ReasonBlocksAPI:
 
         runs = self.runs(checks.text("experiment_id", experiment_id))
         return build_report(experiment_id, runs, checks.number("output_price", output_price))
-
-    def _values(self, *namespace: str) -> list[dict[str, Any]]:
-        self.close()
-        return self._shared.storage.values(*namespace)
 
     def _records(self, *namespace: str) -> "list[SearchItem]":
         self.close()

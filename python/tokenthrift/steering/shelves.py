@@ -5,7 +5,7 @@ its shard's stamp. A reader fetches the stamps, and then only the shards that ha
 """
 
 from threading import Lock
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 from uuid import uuid4
 
 from tokenthrift._core import Topic
@@ -42,7 +42,7 @@ class Shelves:
         for shard in [()] if len(stale) > 32 else [(key,) for key in stale]:
             for record in records(store, "patterns", scope, tier, *shard):
                 if record.namespace[-1] in stale and is_readable(record):
-                    pattern = from_value(record.value)
+                    pattern = from_record(record)
                     shelf[record.namespace[-1]][1].append(
                         Shelved(pattern, Topic(pattern.situation))
                     )
@@ -59,8 +59,8 @@ class Shelves:
                 del held[next(iter(held))], sizes[0]
 
 
-def from_value(value: dict[str, Any]) -> Pattern:
-    return Pattern._make([value[field] for field in Pattern._fields])
+def from_record(record: "SearchItem") -> Pattern:
+    return Pattern._make([record.value[field] for field in Pattern._fields])
 
 
 def save(store: "BaseStore", scope: str, pattern: Pattern) -> None:

@@ -3,7 +3,6 @@
 Each piece of work has its own connection, so there is none to go stale, leak or cross a fork.
 """
 
-import json
 import os
 import sqlite3
 import time
@@ -91,20 +90,6 @@ class Storage:
             return self.place.stat().st_mtime_ns if isinstance(self.place, Path) else 0
         return 0
 
-    def values(self, *namespace: str) -> list[dict[str, Any]]:
-        """The readable records under a namespace."""
-        if self.is_absent():
-            return []
-        found = None
-        if isinstance(self.place, Path):
-            # Importing LangGraph takes over a second. It has the last word on any other file.
-            with suppress(sqlite3.Error, ValueError):
-                found = _sqlite_values(self.place, ".".join((ROOT, *namespace)))
-        if found is None:
-            with self.opened() as store:
-                found = [dict(record.value) for record in records(store, *namespace)]
-        return [value for value in found if value.get("v") == FORMAT]
-
     def load_driver(self) -> None:
         """Its import takes longer than a read, and is no sign of a slow store."""
         if isinstance(self.place, Path):
@@ -161,12 +146,6 @@ def _postgres_store() -> Any:
         install = "run `pip install '.[postgres]'` in a clone of tokenthrift"
         raise ImportError(f"a PostgreSQL store needs the postgres extra: {install}") from error
     return PostgresStore
-
-
-def _sqlite_values(path: Path, prefix: str) -> list[dict[str, Any]]:
-    query = "SELECT value FROM store WHERE prefix = ? OR prefix GLOB ?"
-    with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", 0, uri=True)) as connection:
-        return [json.loads(row[0]) for row in connection.execute(query, (prefix, f"{prefix}.*"))]
 
 
 class _AtomicSetup(sqlite3.Connection):
