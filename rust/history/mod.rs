@@ -171,12 +171,16 @@ impl<S: Source> History<S> {
             || self.terms.loses_thinking() && self.chain.has_begun();
         self.editor.set_batched(batches);
         // With the start of the request changed, no cache or thinking is left to lose.
-        let cold = match recorded {
-            Some(record) => record.edits == Some(ALL_EDITS) && batches,
-            None => {
-                self.last_head.is_some_and(|last| last != self.opening(head, self.now.calls - 1))
-            }
+        let has_changed = |head: u64| self.last_head.is_some_and(|last| last != head);
+        let restarts = match recorded {
+            Some(record) => record.edits == Some(ALL_EDITS) && has_changed(record.head),
+            None => has_changed(self.opening(head, self.now.calls.saturating_sub(1))),
         };
+        // The second call's head always differs, so its record cannot tell. Its `after` can.
+        let cold = restarts && batches && self.now.calls > 1;
+        if restarts && !cold && recorded.is_none() {
+            self.chain.invalidate(0, &self.items);
+        }
         let frozen = self.terms.cache == Cache::Remote;
         let due = if frozen {
             Vec::new()
@@ -186,7 +190,7 @@ impl<S: Source> History<S> {
         let advice = self.planner.advise(&self.items, &due, &self.chain, self.now, head.tokens);
         let edits = match recorded {
             Some(record) => record.edits,
-            None if cold || !batches => Some(ALL_EDITS),
+            None if restarts || !batches => Some(ALL_EDITS),
             None => advice.start.map(|start| self.items[start].key),
         };
 

@@ -127,6 +127,19 @@ def test_an_edit_before_us_is_noticed_before_the_provider_does(serve, change):
     assert len(thinking(claude.bodies[-1])) == 6 + 2 * (change == "result")
 
 
+def test_a_system_prompt_that_changes_at_the_second_call_is_noticed(serve):
+    @wrap_model_call
+    def instruct(request, handler):
+        text = "Begin." if len(request.messages) == 1 else "Go on."
+        return handler(request.override(system_message=SystemMessage(text)))
+
+    claude = serve(Claude(4, checks=True))
+    saved = run(claude.chat(), instruct, TokenSavingMiddleware())
+    run(claude.chat(), instruct, TokenSavingMiddleware(), messages=saved[:-1])
+    assert claude.refusals == []
+    assert [len(thinking(body)) for body in claude.bodies] == [0, 0, 1, 2, 3, 3]
+
+
 @pytest.mark.parametrize("order", [1, -1])
 @pytest.mark.parametrize("strategy", ["head_tail", "digest"])
 def test_it_carries_on_after_a_summary(serve, order, strategy):
