@@ -1,10 +1,12 @@
 import json
+import subprocess
 import sys
 
 import pytest
 
 from tests.cli.command import run as command
 from tests.monitors.scripts import healthy, played
+from tests.support.agent import Scripted, run
 from tokenthrift.client import ReasonBlocks
 
 
@@ -57,7 +59,16 @@ def test_the_report_shows_both_arms():
     assert figures["differences"]["cost"]["estimate"] == -2 * 485
 
 
-def test_a_missing_extra_names_its_command(monkeypatch):
-    monkeypatch.setitem(sys.modules, "scipy", None)
-    monkeypatch.delitem(sys.modules, "tokenthrift.steering.report", raising=False)
-    assert "pip install '.[report]'" in command("report", "trial").stderr
+def test_a_missing_extra_names_its_command_and_breaks_nothing_else():
+    with ReasonBlocks().ab_middleware(experiment_id="trial", unit_id="one") as handle:
+        run(Scripted(), handle)
+    handle.close(timeout=30)
+    program = """
+import sys
+sys.modules.update(dict.fromkeys(["scipy", "anthropic", "openai", "psycopg"]))
+from tokenthrift import *
+from tokenthrift.cli import main
+main(["report", "trial"])
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert done.stderr.startswith("error: a report needs the report extra: run `pip install")

@@ -7,12 +7,6 @@ from math import hypot
 from statistics import fmean, stdev
 from typing import Any
 
-try:
-    from scipy import stats
-except ImportError as error:
-    _INSTALL = "run `pip install '.[report]'` in a clone of tokenthrift"
-    raise ImportError(f"a report needs the report extra: {_INSTALL}") from error
-
 METRICS = (
     "steps",
     "input_tokens",
@@ -73,7 +67,7 @@ def build_report(experiment_id: str, runs: list[Run], output_price: float) -> Ex
     fractions = {run["on_fraction"] for run in runs}
     ratio_p = None
     if len(fractions) == 1:
-        ratio_p = float(stats.binomtest(on.units, on.units + off.units, *fractions).pvalue)
+        ratio_p = float(_scipy().binomtest(on.units, on.units + off.units, *fractions).pvalue)
     cautions = _warnings(runs, on, off, ratio_p)
     return ExperimentReport(experiment_id, on, off, differences, ratio_p, cautions)
 
@@ -104,9 +98,19 @@ def _figures(units: list[Run]) -> ArmFigures:
     )
 
 
+def _scipy() -> Any:
+    """Loaded on use, so that this module's types need no extra."""
+    try:
+        from scipy import stats
+    except ImportError as error:
+        install = "run `pip install '.[report]'` in a clone of tokenthrift"
+        raise ImportError(f"a report needs the report extra: {install}") from error
+    return stats
+
+
 def _rate_difference(on: ArmFigures, off: ArmFigures) -> Difference:
     """Newcombe's interval, which joins the two arms' Wilson intervals."""
-    a, b = (stats.binomtest(arm.successes, arm.successes + arm.failures) for arm in (on, off))
+    a, b = (_scipy().binomtest(arm.successes, arm.successes + arm.failures) for arm in (on, off))
     (a_low, a_high), (b_low, b_high) = (arm.proportion_ci(method="wilson") for arm in (a, b))
     estimate = float(a.statistic - b.statistic)
     below = hypot(a.statistic - a_low, b_high - b.statistic)
@@ -121,7 +125,7 @@ def _mean_difference(on: list[float], off: list[float]) -> Difference:
         return Difference(estimate, estimate, estimate)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)  # SciPy's, when one arm is constant
-        low, high = stats.ttest_ind(on, off, equal_var=False).confidence_interval()
+        low, high = _scipy().ttest_ind(on, off, equal_var=False).confidence_interval()
     return Difference(estimate, float(low), float(high))
 
 
