@@ -43,7 +43,7 @@ def pytest_configure(config):
 
 def duration(seconds):
     for unit, scale in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)):
-        if seconds >= scale or unit == "µs":
+        if seconds >= 0.9995 * scale or unit == "µs":
             return f"{seconds / scale:.3g} {unit}"
 
 

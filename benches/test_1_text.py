@@ -18,9 +18,9 @@ peer_heuristic = partial(
 )
 
 
-def over(table, function, texts):
+def over(table, function, texts, renew=fresh):
     def prepare():
-        unused = list(map(fresh, texts))
+        unused = list(map(renew, texts))
 
         def work():
             for text in unused:
@@ -48,10 +48,9 @@ def test_truncation(table):
             times=times,
         )
     # One string 200 times: copying 50 MB for each call would leave only cache misses to time.
-    [giant] = SHAPES["50 MB"]()
+    giants = SHAPES["50 MB"]() * 200
     ours_time, theirs = (
-        table.time(lambda f=f: lambda: [f(giant) and None for _ in range(200)], 200)
-        for f in (ours.compress_tool_output, peer.compress_tool_output)
+        over(table, module.compress_tool_output, giants, str) for module in (ours, peer)
     )
     table.row("`compress_tool_output`, 50 MB", ours_time, {"reasonblocks": theirs}, times=3)
 

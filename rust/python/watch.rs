@@ -75,13 +75,14 @@ impl Watch {
         chars
     }
 
-    /// Watches every field of each message, and its content in depth, in place of whatever was
-    /// watched under this `slot`.
-    fn whole(&mut self, slot: usize, messages: Vec<Bound<'_, PyAny>>) -> PyResult<()> {
+    /// Watches every field of each message, and where `deep` its content in depth too, in place of
+    /// whatever was watched under this `slot`.
+    fn whole(&mut self, slot: usize, messages: Vec<(Bound<'_, PyAny>, bool)>) -> PyResult<()> {
         let mut checks = Checks::default();
-        for message in &messages {
+        for (message, deep) in &messages {
             checks.descend(message, 1);
-            let content = fields(message).map(|it| it.get_item(intern!(it.py(), "content")));
+            let dict = fields(message).filter(|_| *deep);
+            let content = dict.map(|dict| dict.get_item(intern!(dict.py(), "content")));
             if let Some(content) = content.transpose()?.flatten() {
                 checks.descend(&content, DEPTH);
             }

@@ -6,7 +6,7 @@ from typing import Any
 from tokenthrift._core import Watch
 from tokenthrift.formats.markers import lifetimes, with_marker
 from tokenthrift.formats.read import fields
-from tokenthrift.formats.view import Entry
+from tokenthrift.formats.view import REPLY, Entry
 from tokenthrift.formats.write import with_texts, without_thinking
 
 Footer = Callable[[Entry], str]
@@ -73,7 +73,7 @@ class Rendering:
         self._rewrite([edit[0] for edit in edits] + unthought, entries, messages)
 
     def _rewrite(self, changed: Iterable[int], entries: list[Entry], messages: list[Any]) -> None:
-        positions = set()
+        by_position = {}
         for index in changed:
             entry = entries[index]
             # Results that share a message build on each other's copies.
@@ -84,13 +84,14 @@ class Rendering:
                 copy = without_thinking(copy)
                 self.has_gaps |= copy is None
             self.messages[entry.position] = copy
-            positions.add(entry.position)
-        for position in positions:
-            self._follow(position, messages[position], self.messages[position])
+            by_position[entry.position] = entry
+        for position, entry in by_position.items():
+            self._follow(position, entry, messages[position], self.messages[position])
 
-    def _follow(self, slot: int, original: Any, copy: Any) -> None:
+    def _follow(self, slot: int, entry: Entry, original: Any, copy: Any) -> None:
         """A copy is made again if its original changes, or if the caller changes the copy."""
-        self._watch.whole(slot, [original, copy] if self._watches_copies else [original])
+        watched = [(original, entry.role == REPLY)]  # the memo watches other content in depth
+        self._watch.whole(slot, [*watched, (copy, True)] if self._watches_copies else watched)
 
     def markers_around(self, entry: Entry) -> tuple[list[str], list[str]]:
         """The lifetimes before and after an entry. Those in its own message count on both sides."""
@@ -103,5 +104,5 @@ class Rendering:
         held = self._marked
         if not (held and held[0] is message and held[1:3] == (entry.block, ttl)):
             held = self._marked = (message, entry.block, ttl, with_marker(message, entry, ttl))
-            self._follow(_MARKED_SLOT, message, held[3])
+            self._follow(_MARKED_SLOT, entry, message, held[3])
         return held[3]
