@@ -16,6 +16,9 @@ class Prices(NamedTuple):
     write: float = 1.25
     write_1h: float = 2.0
 
+    def write_for(self, ttl: str | None) -> float:
+        return self.write_1h if ttl == "1h" else self.write
+
 
 class Model(NamedTuple):
     prices: Prices = Prices()

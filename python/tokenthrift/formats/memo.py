@@ -98,9 +98,11 @@ class TranscriptMemo(Generic[State]):
     def _originals(self, messages: list[Any]) -> list[Any] | None:
         """The history behind messages that start with what we last sent, unchanged."""
         for held in self._by_last_message.copy().values():
+            if not held.sent:
+                continue
             sent, originals = held.sent, held.messages.copy()
             if (
-                0 < len(sent) <= len(messages)
+                len(sent) <= len(messages)
                 and all(map(is_, reversed(sent), reversed(messages[: len(sent)])))
                 and not all(map(is_, sent, originals))
                 and held.watch.holds(originals)

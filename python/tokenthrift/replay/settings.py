@@ -37,7 +37,7 @@ class Settings(NamedTuple):
 
     @property
     def write_price(self) -> float:
-        return self.facts.prices.write_1h if self.ttl == "1h" else self.facts.prices.write
+        return self.facts.prices.write_for(self.ttl)
 
     def arms(self) -> list[Arm]:
         names = (RECORDED, *self.strategies)

@@ -94,10 +94,12 @@ class Engine:
 
         markers = tuple([ttl for _, ttl in rendering.markers]) if rendering.markers else ()
         reported = observed.caches.get(call.model.cache)
+        if markers and call.own_ttl:  # the user places their own
+            call = call._replace(own_ttl=None)
         if observed.refused_marker:
             call = call._replace(takes_markers=False)
         terms, has_room = terms_of(call, markers, reported, observed.thinking.get(call.name))
-        plan = self._plan(transcript, fresh, messages, terms, head)
+        plan = self._plan(transcript, fresh, terms, head)
         edits, unthought, breakpoint, holds_back, record, counts = plan
         if edits or unthought:
             rendering.edit(edits, unthought, entries, messages, self._footer)
@@ -119,14 +121,14 @@ class Engine:
         inspected = inspect(state, entries) if inspect else None
         self._memo.keep(transcript)
         holds_back = holds_back and unmarked is not None
-        own_ttl = None if markers else call.own_ttl
-        return Outcome(sent, record, unmarked, own_ttl, holds_back, observed.has_hints, inspected)
+        return Outcome(
+            sent, record, unmarked, call.own_ttl, holds_back, observed.has_hints, inspected
+        )
 
     def _plan(
         self,
         transcript: Transcript[Conversation],
         fresh: list[Entry],
-        messages: list[Any],
         terms: Terms,
         head: tuple[int, float],
     ) -> tuple[Any, ...]:
@@ -143,7 +145,7 @@ class Engine:
             history = state.history = History(
                 self.options, terms, history.counted if history else 0
             )
-            state.rendering.clear_edits(messages)
+            state.rendering.clear_edits(transcript.messages)
             _set_grades(history, state.observed.masks)
             plan = history.plan(transcript.entries, head)
         while isinstance(plan, list):
@@ -151,7 +153,7 @@ class Engine:
             plan = history.plan((), head)
         if plan is None:  # grades can put off the moment at which a stale history shows
             state.terms = None
-            return self._plan(transcript, fresh, messages, terms, head)
+            return self._plan(transcript, fresh, terms, head)
         return plan
 
     def _grade(self, state: Conversation, texts: dict[int, str]) -> None:
@@ -172,9 +174,8 @@ class Engine:
     def _use_masks(state: Conversation, masks: dict[str, str]) -> None:
         known = state.observed.masks
         if any(known.get(key, mask) != mask for key, mask in masks.items()):
-            state.terms = (
-                None  # another process answered this call, and its masks are what was sent
-            )
+            # Another process answered this call, and its masks are what was sent.
+            state.terms = None
         known |= masks
         if state.history:
             _set_grades(state.history, masks)

@@ -25,7 +25,7 @@ class Call(NamedTuple):
     head_markers: tuple[str, ...] = ()  # the lifetimes of those on the tools and the system prompt
     last_marker: str | None = None  # that of the top-level one, which follows the messages
     unseen_markers: int = 0  # how many more may be added after us
-    own_ttl: str | None = None  # set if we are to place them all, unless the messages have some
+    own_ttl: str | None = None  # set if we are to place them all
     steady_ttl: str | None = None  # set if the terms must not follow the markers; see `terms_of`
 
 
@@ -50,7 +50,7 @@ def terms_of(
     lifetime, "" for a cache of unknown lifetime, or None. `learned` is what this model's refusals
     have shown of its thinking.
     """
-    model, own = call.model, None if markers else call.own_ttl
+    model, own = call.model, call.own_ttl
     visible = (*call.head_markers, *markers, *filter(None, [call.last_marker]))
     ttl = visible[-1] if visible else reported or own or reported
     has_room = (
@@ -67,15 +67,14 @@ def terms_of(
         cache = "all breakpoints" if own else "one breakpoint"
     elif ttl is None and call.cache == "observe":
         cache = "none"
-    elif (
-        ttl is None
-    ):  # only a gateway could be caching, unless there are markers that we cannot see
+    elif ttl is None:
+        # Only a gateway could be caching, unless there are markers that we cannot see.
         cache = "prefix" if call.takes_markers else "no breakpoint"
     else:
         cache = "no breakpoint" if visible or model.cache == "breakpoints" else "prefix"
 
     thinking = learned or ("free" if model.thinking == "unknown" else model.thinking)
-    write = model.prices.write_1h if ttl == "1h" else model.prices.write
+    write = model.prices.write_for(ttl)
     life = _LIFE_IN_CALLS["1h" if ttl == "1h" else "5m"]
     return Terms(cache, model.prices.read, write, life, thinking, model.window), has_room
 
@@ -84,9 +83,7 @@ def marker_lifetime(
     call: Call, earlier: Sequence[str], later: Sequence[str], reported: str | None
 ) -> str | None:
     """A lifetime that keeps all 1h markers before all 5m ones; None if no choice is sure to."""
-    if call.own_ttl and not (
-        earlier or later
-    ):  # caching middleware after us overwrites our other markers with its own
+    if call.own_ttl:  # caching middleware after us overwrites our other markers with its own
         return reported or call.own_ttl
     earlier = (*call.head_markers, *earlier)
     if call.last_marker:
