@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use crate::text::Text;
-use crate::truncate::Limits;
+use crate::text::truncate::Limits;
 
 /// A text that someone else owns.
 pub trait Source {

@@ -4,8 +4,8 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::item::mix;
 use super::{Message, Source};
+use crate::text::truncate::Limits;
 use crate::text::{Text, TextBuf};
-use crate::truncate::Limits;
 
 const BLOCK_OVERHEAD_TOKENS: f64 = 4.0;
 

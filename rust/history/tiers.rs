@@ -2,9 +2,9 @@
 
 use super::Tiers;
 use super::item::mix;
+use crate::text::truncate::Cut;
+use crate::text::words::{Edges, Grade, MAX_CHARS, Words};
 use crate::text::{Text, TextBuf};
-use crate::truncate::Cut;
-use crate::words::{Edges, Grade, MAX_CHARS, Words};
 
 pub const MID: u8 = 2;
 pub const OLD: u8 = 3;

@@ -10,7 +10,7 @@ use super::strings::{build, detach_if_long};
 use crate::history::{
     self, Cache, Halt, Head, Options, Saved, Source, Strategy, Terms, Thinking, Tiers,
 };
-use crate::truncate::Limits;
+use crate::text::truncate::Limits;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<History>()

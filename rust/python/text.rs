@@ -9,9 +9,9 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyList, PyString};
 
 use super::strings::{WordStrings, borrow, build, detach_if_long, join};
+use crate::text::truncate::Limits;
+use crate::text::words::{self, Edges, Grade, MAX_CHARS, Words};
 use crate::text::{Text, TextBuf};
-use crate::truncate::Limits;
-use crate::words::{self, Edges, Grade, MAX_CHARS, Words};
 
 const DEFAULT_RATIO: f64 = 0.5;
 

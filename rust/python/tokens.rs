@@ -3,7 +3,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyString;
 
 use super::strings::{borrow, detach_if_long};
-use crate::tokens;
+use crate::text::tokens;
 
 #[pyfunction]
 fn count_tokens(text: &Bound<'_, PyString>) -> PyResult<usize> {

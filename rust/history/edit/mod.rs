@@ -12,8 +12,8 @@ use super::parts::{Part, Saved, Texts};
 use super::tiers::{Basis, MID, OLD};
 use super::{Message, Options, Role, Source, Strategy};
 use crate::digest::{Digester, LAST_STAGE};
+use crate::text::truncate::Limits;
 use crate::text::{Text, TextBuf};
-use crate::truncate::Limits;
 
 const CUT: u8 = 1;
 

@@ -1,5 +1,9 @@
 //! Text as CPython stores it: one code point a unit, so lone surrogates are as valid as the rest.
 
+pub mod tokens;
+pub mod truncate;
+pub mod words;
+
 use std::borrow::Cow;
 use std::mem::MaybeUninit;
 use std::ops::{BitOr, Range};
