@@ -1,18 +1,21 @@
 """Hints: tagged user messages that follow a turn's results and then stay there, word for word.
 
 A hint is never saved as a message. It is recorded on the reply that it came before, and is put
-back in front of that reply in every later request.
+back in front of that reply in every later request. Standing rules go in front of the user's turn
+instead, since other middleware takes the last user message for the question.
 """
 
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from tokenthrift.formats.view import HINT_KEY, RECORD_KEY
 
+STANDING = "standing"
+"""The source of standing rules. Those that 0.1.0 recorded have another, and keep their place."""
+
 
 class Hint(NamedTuple):
-    source: str  # "monitor", "early_exit" or "steering"
+    source: str  # "monitor", "early_exit", "steering" or "standing"
     rule: str
     text: str
     evidence: str = ""  # a key for what was seen, so that one problem gets one hint
@@ -36,8 +39,6 @@ def pending_hints(messages: Sequence[Any]) -> list[Hint]:
     return [Hint(**message.additional_kwargs[HINT_KEY]) for message in messages[start:]]
 
 
-# Cached so that a hint is the same object in each request, which keeps inner memos warm.
-@lru_cache(maxsize=1024)
 def _message(hint: Hint) -> Any:
     from langchain_core.messages import HumanMessage
 
@@ -45,12 +46,38 @@ def _message(hint: Hint) -> Any:
 
 
 def render_hints(messages: Sequence[Any], new: Sequence[Hint] = ()) -> list[Any]:
-    """The messages with each recorded hint in its place and `new` at the end. Idempotent."""
+    """The messages with each recorded hint in its place, and then the `new` ones. Idempotent."""
     rendered: list[Any] = []
     for message in messages:
-        record = message.response_metadata.get(RECORD_KEY)
-        if record and "hints" in record and not pending_hints(rendered):
-            rendered += map(_message, recorded_hints(record))
+        if hints := recorded_hints(message.response_metadata.get(RECORD_KEY)):
+            _place(hints, rendered)
         rendered.append(message)
-    rendered += map(_message, new)
+    _place(new, rendered)
     return rendered
+
+
+def _place(hints: Sequence[Hint], rendered: list[Any]) -> None:
+    if not pending_hints(rendered):
+        rendered += [_message(hint) for hint in hints if hint.source != STANDING]
+    for hint in hints:
+        if hint.source == STANDING:
+            start = _turn_start(rendered)
+            tags = [message.additional_kwargs.get(HINT_KEY) for message in rendered[start:]]
+            if hint._asdict() not in tags:
+                rendered.insert(start, _message(hint))
+
+
+def _turn_start(messages: Sequence[Any]) -> int:
+    """Where the user's latest messages start, or else where the system's end."""
+    start = len(messages)
+    while start and not _opens_turn(messages[start - 1]):
+        start -= 1
+    while start and messages[start - 1].type == "human":
+        start -= 1
+    if not start:
+        start = next((n for n, one in enumerate(messages) if one.type != "system"), len(messages))
+    return start
+
+
+def _opens_turn(message: Any) -> bool:
+    return message.type == "human" and HINT_KEY not in message.additional_kwargs

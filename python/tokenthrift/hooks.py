@@ -5,6 +5,8 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
+from langchain_core.caches import BaseCache
+from langchain_core.globals import get_llm_cache
 from langchain_core.messages import AIMessage
 from langgraph.types import TracePolicy, omit_payload
 
@@ -25,9 +27,23 @@ class Decision(NamedTuple):
     notes: Any = None  # what the middleware wants back in `observe` and `recover`
 
 
-def saved_messages(request: Request) -> list[Any]:
-    """The history as the agent saved it, whatever outer middleware did to the request."""
-    return request.state.get("messages") or request.messages
+def received_messages(request: Request) -> list[Any]:
+    """The history as it reached us, so that what outer middleware has masked stays masked.
+
+    Notes that it has added after the latest results are left out: they start no user turn.
+    """
+    messages, saved = request.messages, request.state.get("messages")
+    end = len(messages)
+    if saved and saved[-1].type != "human":
+        while end and messages[end - 1].type == "human":
+            end -= 1
+    return list(messages[:end] or messages)
+
+
+def uses_llm_cache(request: Request) -> bool:
+    """LangChain's LLM cache is keyed by the messages with their records, which must then repeat."""
+    cache = getattr(request.model, "cache", None)
+    return isinstance(cache, BaseCache) or (cache is not False and get_llm_cache() is not None)
 
 
 def changed(request: Request, **fields: Any) -> Request:

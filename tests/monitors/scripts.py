@@ -99,7 +99,7 @@ class ScriptedModel(BaseChatModel):
         return self
 
     def _generate(self, messages, stop=None, run_manager=None, **kwargs):
-        task = next(message.text for message in messages if message.type == "human")
+        task = next(m.text for m in messages if m.type == "human" and not is_hint(m))
         self.requests[task].append(messages)
         replies = [steps for _, steps in replies_of(self.scripts[task])] + [{}]
         steps = replies[sum(message.type == "ai" for message in messages)]
@@ -160,12 +160,12 @@ class Stage:
 
     def hints(self, task=TASK):
         """(call, rule, text) for each hint, from the requests that the model received."""
-        return [
-            (call, tag["rule"], message.text)
-            for call, request in enumerate(self.requests[task])
-            for message in request[max(i for i, m in enumerate(request) if not is_hint(m)) + 1 :]
-            for tag in [message.additional_kwargs[HINT_KEY]]
-        ]
+        found, before = [], 0
+        for call, request in enumerate(self.requests[task]):
+            for message in filter(is_hint, request[before:]):
+                found.append((call, message.additional_kwargs[HINT_KEY]["rule"], message.text))
+            before = len(request)
+        return found
 
     def rules(self, task=TASK):
         return [(call, rule) for call, rule, _ in self.hints(task)]

@@ -66,8 +66,8 @@ def test_standing_rules_are_in_every_request_once(tmp_path):
         first, *rest = request.messages
         return handler(request.override(messages=[first, *rest[-10:]]))
 
-    for shortener, resent in ((summariser(20), [0, 10, 17]), (trimmer, [0, 6, 12, 18])):
+    for shortener in (summariser(20), trimmer):
         stack = steering(ReasonBlocksAPI(store=tmp_path / "store"), enable_e3=True)
         requests = shortened(healthy(20), shortener, stack)
         assert [sum("Standing rules" in m.text for m in sent) for sent in requests] == [1] * 21
-        assert [call for call, _ in new_hints(requests)] == resent
+        assert all("Standing rules" in sent[0].text for sent in requests)

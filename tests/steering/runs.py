@@ -9,8 +9,8 @@ STAYS_STUCK = [sh("python serve.py --port 80", MISSING_YAML, 1)] * 5
 
 
 def steering(api, *, score_fn=None, **fields):
-    """The steering middleware alone, with no standing rules unless they are asked for."""
-    config = ReasonBlocksConfig(**{"enable_e3": False, **fields})
+    """The steering middleware alone: by default for one customer, with no standing rules."""
+    config = ReasonBlocksConfig(**{"enable_e3": False, "customer_id": "acme", **fields})
     return build_middleware(config, api, score_fn=score_fn)[0]
 
 

@@ -50,11 +50,11 @@ def test_a_lesson_reaches_a_later_run_of_the_same_customer_and_no_one_else(store
     assert "pyyaml" not in advice(api, customer_id="acme.eu", enable_e1=False)
 
 
-def test_what_is_learned_with_no_customer_stays_in_the_global_scope():
-    api = ReasonBlocksAPI(store=InMemoryStore())
-    advice(api, OVERCOMES)
-    assert "pyyaml" in advice(api)
-    assert "pyyaml" not in advice(api, customer_id="global")
+def test_a_run_with_no_customer_teaches_nothing_and_makes_no_file(api, file):
+    advice(api, OVERCOMES, customer_id=None, enable_e3=True)
+    assert not file.parent.exists()
+    api.add_pattern("Use the venv.", tier="e1", situation="no module named")
+    assert "Use the venv." in advice(api, customer_id=None)
 
 
 def test_an_org_is_a_customer(file):
@@ -73,7 +73,7 @@ def test_near_duplicates_merge_and_other_lessons_do_not(api):
     ):
         stuck = sh("python app.py", error, 1)
         advice(api, [stuck, stuck, sh(f"pip install {package}"), OVERCOMES[-1]])
-    assert [(pattern.guidance, pattern.seen) for pattern in api.patterns()] == [
+    assert [(pattern.guidance, pattern.seen) for pattern in api.patterns(everyone=True)] == [
         ("pip install pyyaml", 2),
         ("pip install toml", 1),
     ]
@@ -166,9 +166,9 @@ def test_a_run_that_ends_in_a_tool_teaches_its_lesson_once(api, ending):
         form = ToolStrategy(schema)
         stage.agent = create_agent(stage.model, tools, middleware=[stack], response_format=form)
     stage.run()
-    assert [pattern.seen for pattern in api.patterns()] == [1]
+    assert [pattern.seen for pattern in api.patterns(everyone=True)] == [1]
     stack.flush_session(outcome_status="success")
-    assert [pattern.seen for pattern in api.patterns()] == [1]
+    assert [pattern.seen for pattern in api.patterns(everyone=True)] == [1]
 
 
 def test_ordinary_text_survives_redaction():
@@ -204,7 +204,9 @@ def test_learned_text_reaches_a_prompt_only_as_quoted_data(api):
 def test_standing_rules_come_first_and_once(api):
     api.add_pattern("Use tabs.")
     api.add_pattern("Answer in French.", customer_id="acme")
-    stage = played([*healthy(2), "More.", *healthy(2, 2)], steering(api, enable_e3=True))
+    stage = played(
+        [*healthy(2), "More.", *healthy(2, 2)], steering(api, enable_e3=True, customer_id=None)
+    )
     [(call, rule, text)] = stage.hints()
     assert (call, rule) == (0, "e3")
     assert all(rule in text for rule in ("Use tabs.", *STANDING_RULES))
@@ -248,14 +250,18 @@ def test_embeddings_replace_the_lexical_match(file):
             return list(map(self.embed_query, texts))
 
     api = ReasonBlocksAPI(store=file, embeddings=BySubject())
-    api.add_pattern("Install the parser.", tier="e1", situation="a markup library is absent")
-    api.add_pattern("Clean up.", tier="e1", situation="the disk is full")
+    api.add_pattern(
+        "Install the parser.", tier="e1", customer_id="acme", situation="a markup library is absent"
+    )
+    api.add_pattern("Clean up.", tier="e1", customer_id="acme", situation="the disk is full")
     assert "Install the parser." in advice(api)
     assert "Install the parser." not in advice(ReasonBlocksAPI(store=file))
 
 
 def test_min_similarity_sets_how_close_a_lesson_must_be(api, file):
-    api.add_pattern("Install it.", tier="e1", situation=MISSING_YAML.replace("yaml", "toml"))
+    api.add_pattern(
+        "Install it.", tier="e1", customer_id="acme", situation=MISSING_YAML.replace("yaml", "toml")
+    )
     assert "Install it." not in advice(api)
     assert "Install it." in advice(ReasonBlocksAPI(store=file, min_similarity=0.7))
 
@@ -267,7 +273,7 @@ def test_min_similarity_sets_how_close_a_lesson_must_be(api, file):
 def test_a_chat_model_words_the_lesson_unless_it_fails(file, replies, guidance):
     api = ReasonBlocksAPI(store=file, distillation_model=FakeListChatModel(responses=replies))
     advice(api, OVERCOMES)
-    assert [pattern.guidance for pattern in api.patterns()] == [guidance]
+    assert [pattern.guidance for pattern in api.patterns(everyone=True)] == [guidance]
 
 
 def test_a_deletion_takes_effect_at_once_and_leaves_no_trace(api, file):

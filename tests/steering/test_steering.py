@@ -166,7 +166,9 @@ async def test_a_slow_store_does_not_hold_the_event_loop(api):
 def test_one_stack_serves_many_runs_at_once(api):
     advice(api, OVERCOMES)
     scripts = {f"task {n}": healthy(n) + STAYS_STUCK for n in range(8)}
-    stack = build_middleware(ReasonBlocksConfig(enable_general_monitor=True), api)
+    stack = build_middleware(
+        ReasonBlocksConfig(enable_general_monitor=True, customer_id="acme"), api
+    )
     stage = Stage(scripts, stack)
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda task: stage.run(task, configurable={"run_id": task}), scripts))

@@ -104,7 +104,7 @@ def test_a_locked_store_is_counted_and_catches_up(file, caplog):
         assert (api.stats.errors, api.stats.writes) == (1, 0)
     assert "did not answer" in caplog.text
     assert (4, "repeated_attempts") in stage.rules()
-    assert len(api.patterns()) == 2
+    assert len(api.patterns(everyone=True)) == 2
 
 
 def test_a_full_disk_is_logged_and_counted_and_loses_nothing_older(file):

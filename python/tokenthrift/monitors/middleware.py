@@ -11,7 +11,7 @@ from langgraph.types import Command
 from tokenthrift import checks
 from tokenthrift.formats.memo import TranscriptMemo
 from tokenthrift.hints import pending_hints
-from tokenthrift.hooks import Decision, Request, RequestMiddleware, saved_messages, with_hints
+from tokenthrift.hooks import Decision, Request, RequestMiddleware, received_messages, with_hints
 from tokenthrift.monitors.rules import Rules
 from tokenthrift.monitors.watcher import DEFAULT_MAX_TOOL_CALLS
 from tokenthrift.stats import Stats
@@ -61,7 +61,7 @@ class GeneralMonitorMiddleware(RequestMiddleware):
         self._memo = TranscriptMemo(self.rules.new_watcher)
 
     def decide(self, request: Request) -> Decision:
-        transcript = self._memo.take(saved_messages(request))
+        transcript = self._memo.take(received_messages(request))
         watcher = transcript.state
         watcher.read(transcript.unread())
         hint, had_hints = self.rules.hint(watcher), bool(watcher.given)

@@ -68,6 +68,7 @@ class ReasonBlocksAPI:
         shared = _shared(place) if isinstance(place, Path | str) else SharedStore(Storage(place))
         self._shared, self.background = shared, shared.background
         self.recent_runs = shared.recent_runs
+        self.run_keys = shared.run_keys
         matcher = Lexical() if embeddings is None else Embedded(embeddings)
         if min_similarity is not None:
             matcher.threshold = checks.number("min_similarity", min_similarity, most=1)

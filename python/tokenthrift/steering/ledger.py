@@ -1,7 +1,7 @@
 """The metrics of the runs that a middleware has served. No decision depends on them."""
 
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from threading import RLock
@@ -20,6 +20,7 @@ from tokenthrift.steering.storage import FORMAT, ROOT, is_readable, label, scope
 from tokenthrift.token_saving.terms import cache_tokens
 
 MAX_RUNS = 2048
+MAX_LESSONS = 3
 _MAX_LABELS = 32
 _RECENT_LOCK = RLock()
 
@@ -56,6 +57,7 @@ class Run:
     names: Sequence[str]  # it answers to each, and is stored under the first
     unit: str = ""
     started: float = field(default_factory=time.time)
+    began: float = 0  # when its first call was made, in any process; 0 if that is not known
     totals: Totals = field(default_factory=Totals)
     models: set[str] = field(default_factory=set)
     lessons: list[Lesson] = field(default_factory=list)
@@ -64,6 +66,12 @@ class Run:
     reason: str = ""
     is_saved: bool = False
     stands_for: dict[str, str] = field(default_factory=dict)  # a run that another process stored
+
+    def note(self, lessons: Sequence[Lesson], still_failing: tuple[str, str] | None) -> None:
+        """Earlier lessons outlast a shortened history, but not the return of their error."""
+        outdated = {lesson[2] for lesson in lessons} | set(still_failing or ())
+        earlier = [lesson for lesson in self.lessons if lesson[2] not in outdated]
+        self.lessons = [*lessons, *earlier][:MAX_LESSONS]
 
 
 class Ledger:
@@ -91,14 +99,34 @@ class Ledger:
         with self._lock:
             return bool(self._runs) and next(reversed(self._runs.values())).outcome != "unknown"
 
+    def key_of(self, recorded: str, call: str, previous: str | None, current: str | None) -> str:
+        """The key of the run that a call is in. Where no reply records it, the run is followed
+        from call to call by the ids of the messages that they came after."""
+        if recorded:
+            return recorded
+        keys = self._api.run_keys
+        with _RECENT_LOCK:
+            key = keys.get(previous or "") or label(call)
+            if current:
+                keys[current] = key
+            if len(keys) > 8 * MAX_RUNS:
+                del keys[next(iter(keys))]
+        return key
+
     def run(
-        self, key: str, names: Sequence[str], earlier: Iterable[Mapping[str, Any]], prices: Prices
+        self,
+        key: str,
+        names: Sequence[str],
+        earlier: Sequence[Mapping[str, Any]],
+        prices: Prices,
+        began: float | None = None,
     ) -> Run:
         """The run with this key. One that is resumed here starts from its `earlier` usage."""
         with self._lock:
             run = self._runs.pop(key, None)
             if run is None:
                 run = Run(key, names, self._unit)
+                run.began = began or (0 if earlier else run.started)
                 for usage in earlier:
                     run.totals.add(usage, prices)
                 self._share(run)

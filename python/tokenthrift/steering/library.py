@@ -8,12 +8,15 @@ from tokenthrift._core import Topic
 from tokenthrift.monitors.wording import one_line
 from tokenthrift.steering import distill
 from tokenthrift.steering.background import Background
+from tokenthrift.steering.outline import outline
 from tokenthrift.steering.patterns import (
     FAMILY_GUIDANCE,
     MAX_STANDING_RULES,
     STANDING_RULES,
     Pattern,
+    Query,
 )
+from tokenthrift.steering.redact import redacted
 from tokenthrift.steering.shelves import MAX_SHELVES, Shelved, Shelves, save
 from tokenthrift.steering.similarity import Embedded, Lexical
 from tokenthrift.steering.storage import Storage, label, scope
@@ -39,6 +42,7 @@ class SharedStore:
         self.shelves = Shelves()
         self.standing: dict[str | None, tuple[float, list[str]]] = {}  # fresh until, and the rules
         self.recent_runs: dict[tuple[tuple[str, ...], str], Run] = {}  # by namespace and key
+        self.run_keys: dict[str, str] = {}
 
 
 class Library:
@@ -82,15 +86,17 @@ class Library:
                 )
             )
 
-    def lesson(self, customer: str | None, query: str) -> Pattern | None:
+    def lesson(self, customer: str | None, query: Query) -> Pattern | None:
         def search(store: "BaseStore") -> list[Pattern]:
             shelf = self._shelves.load(store, scope(customer), "e1")
+            if customer is None:  # 0.1.0 learned there from anyone's runs
+                shelf = [one for one in shelf if not one.pattern.remedy]
             return self._ranked(query, shelf, self._matcher.threshold)
 
         found = self._background.read(search, self._matcher.deadline)
         return found[0] if found else None
 
-    def family_guidance(self, customer: str | None, family: str, query: str) -> list[str]:
+    def family_guidance(self, customer: str | None, family: str, query: Query) -> list[str]:
         def search(store: "BaseStore") -> list[Pattern]:
             shelf = [one for one in self._added(customer, "e2", store) if one[0].family == family]
             narrow = [one for one in shelf if one.pattern.situation]
@@ -108,8 +114,10 @@ class Library:
         scopes = dict.fromkeys([scope(customer), scope(None)])
         return [one for name in scopes for one in self._shelves.load(store, name, tier)]
 
-    def _ranked(self, query: str, shelf: list[Shelved], least: float) -> list[Pattern]:
-        scored = zip(self._matcher.scores(query, shelf), shelf, strict=True)
+    def _ranked(self, query: Query, shelf: list[Shelved], least: float) -> list[Pattern]:
+        texts = filter(None, (outline(query.call), query.error, *query.thoughts))
+        text = "\n".join(redacted(text, 1000) for text in texts)
+        scored = zip(self._matcher.scores(text, shelf), shelf, strict=True)
         close = [
             (score, len(one.topic), one[0].seen, one[0].id, one[0])
             for score, one in scored

@@ -24,7 +24,8 @@ from tokenthrift.hooks import (
     Request,
     RequestMiddleware,
     changed,
-    saved_messages,
+    received_messages,
+    uses_llm_cache,
     with_hints,
 )
 from tokenthrift.models import Prices, describe_model
@@ -37,10 +38,8 @@ from tokenthrift.steering.ledger import Ledger, Run
 from tokenthrift.steering.policy import hint_for, needs_of, standing_rules
 from tokenthrift.steering.progress import Progress
 from tokenthrift.steering.routing import routed_models
-from tokenthrift.steering.storage import label
 from tokenthrift.steering.weights import weights_for
 
-MAX_LESSONS = 3
 # Without the general monitor's options the agent's budget is unknown, so a long run is assumed.
 _UNKNOWN_BUDGET = 250
 
@@ -108,22 +107,29 @@ class ReasonBlocksMiddleware(RequestMiddleware):
         )
         labels = dict(run_metadata or {}) if config.enable_distillation else None
         self._ledger = Ledger(self.api, config.customer_id, assignment, labels)
-        # A run that ends without a last reply, as at a recursion limit, still counts.
+        self._save_when_gone()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._save_when_gone()
+
+    def _save_when_gone(self) -> None:
+        """A run that ends without a last reply, as at a recursion limit, still counts."""
         weakref.finalize(self, self._ledger.save_all)
 
     def may_block(self, request: Request) -> bool:
         if self._score_fn is not step_difficulty:
             return True
-        transcript = self._memo.take(saved_messages(request))
+        transcript = self._memo.take(received_messages(request))
         transcript.state.read(transcript.unread())
-        needs = needs_of(transcript.state, self._config, request.messages)
+        needs = needs_of(transcript.state, self._config)
         self._memo.keep(transcript)
         wants_rules = needs.starts_run or needs.lacks_rules
         loads = wants_rules and not self.api.library.is_ready(self._config.customer_id)
         return loads or needs.lesson or needs.family_guidance
 
     def decide(self, request: Request) -> Decision:
-        transcript = self._memo.take(saved_messages(request))
+        transcript = self._memo.take(received_messages(request))
         progress, steers = transcript.state, self.arm != "off"
         progress.read(transcript.unread())
         hint = self.guarded(self._hint, progress, request) if steers else None
@@ -132,13 +138,16 @@ class ReasonBlocksMiddleware(RequestMiddleware):
             self.stats.add(routed_calls=1)
         model = _name_of(request.model)
         prices = describe_model(model, self._config.ts_prices).prices
-        run = self._run_of(progress, prices)
+        run = self._run_of(request, progress, prices)
         run.models.add(model)
         run.is_saved = False
-        if steers and self._config.enable_distillation:
-            run.lessons = progress.watcher.trajectory.lessons()[:MAX_LESSONS]
+        trajectory = progress.watcher.trajectory
+        if steers and self._config.enable_distillation and self._config.customer_id is not None:
+            run.note(trajectory.lessons(), still_failing=trajectory.last_failure(1))
         call = _Call(run, prices, hint, progress.state, progress.scores)
-        record = {"run": run.key, "tool_calls": progress.watcher.trajectory.tool_calls}
+        record: dict[str, Any] = {"run": "", "tool_calls": trajectory.tool_calls}
+        if not uses_llm_cache(request):
+            record |= {"run": run.key, "began": run.began}
         if steered := progress.steered + bool(hint and hint.rule != "e3"):
             record["steered"] = steered
         decision = Decision(request, record, call)
@@ -147,27 +156,28 @@ class ReasonBlocksMiddleware(RequestMiddleware):
         return with_hints(decision, [hint] if hint else []) if has_hints else decision
 
     def _hint(self, progress: Progress, request: Request) -> Hint | None:
-        needs = needs_of(progress, self._config, request.messages)
+        needs = needs_of(progress, self._config)
         if not any(needs) or pending_hints(request.messages):
             return None
         config, library, hint = self._config, self.api.library, None
         if not (needs.starts_run or needs.lacks_rules):
             return hint_for(needs, progress, config, library)
         if config.enable_e3:
-            hint = standing_rules(needs, progress, library, config.customer_id, request.messages)
+            hint = standing_rules(progress, library, config.customer_id)
         if config.enable_e1:
             library.warm(config.customer_id)
         return hint
 
-    def _run_of(self, progress: Progress, prices: Prices) -> Run:
+    def _run_of(self, request: Request, progress: Progress, prices: Prices) -> Run:
         given = get_config().get("configurable", {})
         # A state manager's id comes last, as it is most often made up.
         names = (given.get("run_id"), self._given_name, given.get("thread_id"), self.run_id)
         # LangGraph's name for the first call is unique, and the same if that call is retried.
-        key = progress.run_key or label(given.get("checkpoint_ns") or uuid4().hex)
-        return self._ledger.run(
-            key, [str(n) for n in names if n not in (None, "")], progress.usages, prices
-        )
+        call = given.get("checkpoint_ns") or uuid4().hex
+        previous, current = _call_ids(request, is_first=not progress.usages)
+        key = self._ledger.key_of(progress.run_key, call, previous, current)
+        known_as = [str(name) for name in names if name not in (None, "")]
+        return self._ledger.run(key, known_as, progress.usages, prices, progress.began)
 
     def observe(self, decision: Decision, reply: AIMessage) -> None:
         run, prices, hint, state, scores = decision.notes
@@ -212,6 +222,14 @@ class ReasonBlocksMiddleware(RequestMiddleware):
         if is_open and kind and issubclass(kind, Exception):
             self.mark_failure(reason=kind.__name__)
         self._ledger.save_all()
+
+
+def _call_ids(request: Request, *, is_first: bool) -> tuple[str | None, str | None]:
+    """The ids of the saved messages that the run's previous call and this one came after."""
+    saved = request.state.get("messages") or request.messages
+    replies = (n for n in range(len(saved) - 1, 0, -1) if saved[n].type == "ai")
+    reply = None if is_first else next(replies, None)
+    return saved[reply - 1].id if reply else None, saved[-1].id if saved else None
 
 
 def _may_end_run(request: Request, reply: AIMessage) -> bool:

@@ -10,6 +10,14 @@ MAX_GUIDANCE_CHARS = 400
 MAX_STANDING_RULES = 32
 
 
+class Query(NamedTuple):
+    """What a run is going through, in its own words. It must not leave the process as it is."""
+
+    call: str
+    error: str
+    thoughts: tuple[str, ...]
+
+
 class Pattern(NamedTuple):
     """E1 is a lesson for one situation, E2 guidance for a failure family, E3 a standing rule."""
 

@@ -1,12 +1,10 @@
 """Decides which hint, if any, steering gives before a model call."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from tokenthrift.config import ReasonBlocksConfig
-from tokenthrift.formats.view import RECORD_KEY
 from tokenthrift.fsm import FSMState
-from tokenthrift.hints import Hint
+from tokenthrift.hints import STANDING, Hint
 from tokenthrift.monitors.watcher import Finding
 from tokenthrift.monitors.wording import PREFIX, describe
 from tokenthrift.steering.library import Library
@@ -31,12 +29,13 @@ class Needs(NamedTuple):
     lacks_rules: bool = False
 
 
-def needs_of(progress: Progress, config: ReasonBlocksConfig, sent: Sequence[Any]) -> Needs:
-    """`sent` is the request's messages, which a trimmer may have made fewer than those saved."""
+def needs_of(progress: Progress, config: ReasonBlocksConfig) -> Needs:
     watcher = progress.watcher
     if watcher.calls == watcher.turn_start:
         return Needs(starts_run=True)
-    if config.enable_e3 and not any(map(_rules_on, sent)):
+    # Rules go before the user's turn. In mid run that is free only if the history has just been
+    # shortened, so a run that we join late gets them at its next turn.
+    if config.enable_e3 and progress.was_served and _latest_rules(progress) is None:
         return Needs(lacks_rules=True)
     composite, findings = progress.weighed()
     fired = bool(findings) and findings[0].score >= 1
@@ -90,23 +89,13 @@ def hint_for(
     return Hint(SOURCE, next(iter(parts)), f"{PREFIX} {text}", " ".join(evidence))
 
 
-def standing_rules(
-    needs: Needs, progress: Progress, library: Library, customer: str | None, sent: Sequence[Any]
-) -> Hint | None:
-    """The rules, unless the request has them. They stay the same for a run while it has a copy."""
-    earlier = [hint for _, hint in progress.watcher.given if hint.rule == "e3"]
-    if needs.lacks_rules and earlier:
-        return earlier[-1]
+def standing_rules(progress: Progress, library: Library, customer: str | None) -> Hint | None:
+    """The rules, unless the request has them."""
     rules = library.standing_rules(customer)
     text = "\n- ".join([f"{PREFIX} Standing rules, which need no reply:", *rules])
-    latest = next(filter(None, map(_rules_on, reversed(sent))), None)
-    return None if latest == text else Hint(SOURCE, "e3", text)
+    return None if _latest_rules(progress) == text else Hint(STANDING, "e3", text)
 
 
-def _rules_on(message: Any) -> str | None:
-    """The standing rules that a reply records, and so brings into any request that holds it."""
-    if record := message.response_metadata.get(RECORD_KEY):
-        for hint in record.get("hints", ()):
-            if hint["rule"] == "e3":
-                return str(hint["text"])
-    return None
+def _latest_rules(progress: Progress) -> str | None:
+    given = reversed(progress.watcher.given)
+    return next((hint.text for _, hint in given if hint.rule == "e3"), None)

@@ -7,12 +7,10 @@ from tokenthrift import checks
 from tokenthrift.formats.view import REPLY, USER, Entry
 from tokenthrift.fsm import DifficultyFSM, FSMState
 from tokenthrift.monitors.watcher import Finding, Watcher
-from tokenthrift.steering.outline import outline
-from tokenthrift.steering.redact import redacted
+from tokenthrift.steering.patterns import Query
 from tokenthrift.steering.weights import WEIGHED_AS
 
 RECENT_STEPS = 3
-_THOUGHT_CHARS = 1000
 
 
 class Progress:
@@ -29,6 +27,8 @@ class Progress:
 
     def _start_run(self) -> None:
         self.run_key = ""  # empty until a reply has recorded one
+        self.began: float | None = None  # when its first call was made, if that was recorded
+        self.was_served = False  # whether steering made its latest call
         self.steered = 0  # hints about problems, with those that a summary replaced
         self.state = FSMState.INIT
         self.scores: list[float] = []
@@ -55,6 +55,8 @@ class Progress:
         self.usages.append(entry.usage or {})
         record = entry.record or {}
         self.run_key = record.get("run") or self.run_key
+        self.began = record.get("began", self.began)
+        self.was_served = "run" in record
         self.steered = record.get("steered", self.steered)
 
     def _weight(self, finding: Finding) -> float:
@@ -72,8 +74,7 @@ class Progress:
         last = self._last_alarm
         return last is not None and self.watcher.calls - last < RECENT_STEPS
 
-    def query(self) -> str:
+    def query(self) -> Query:
         """What the run is going through: its last failure and its last thoughts."""
         call, error = self.watcher.trajectory.last_failure(2 * RECENT_STEPS) or ("", "")
-        texts = filter(None, (outline(call), error, *self._thoughts))
-        return "\n".join(redacted(text, _THOUGHT_CHARS) for text in texts)
+        return Query(call, error, tuple(self._thoughts))
