@@ -11,7 +11,8 @@ mod watch;
 
 use pyo3::prelude::*;
 
-#[pymodule]
+// PyO3 would otherwise declare the module safe without the GIL, which no test has shown.
+#[pymodule(gil_used = true)]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     digest::register(module)?;
     history::register(module)?;
