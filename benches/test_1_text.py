@@ -10,7 +10,7 @@ import pytest
 import reasonblocks.token_saving as peer
 
 import tokenthrift as ours
-from benches.inputs import SHAPES, fresh, joined, repeated, results
+from benches.inputs import SHAPES, fresh, joined, repeated, results, steps
 from tokenthrift import _core
 
 peer_heuristic = partial(
@@ -67,8 +67,21 @@ def test_word_spans(table, shape):
 def test_word_compression(table, shape):
     texts = SHAPES[shape]()
     mine, theirs = (over(table, f, texts) for f in (ours.compress_text_perplexity, peer_heuristic))
-    times = 100 if shape in ("typical", "200 KB") else None
+    times = {"typical": 100, "200 KB": 100, "50 MB": 80}.get(shape)
     table.row(f"Word compression, {shape}", mine, {"reasonblocks": theirs}, times=times)
+
+
+@pytest.mark.parametrize("kind", ["ASCII", "not ASCII"])
+def test_word_compression_of_long_results(table, kind):
+    if kind == "ASCII":
+        texts = results(1800)
+    else:
+        texts = [text for _, _, text in steps() if len(text) > 1800 and not text.isascii()][:200]
+    if not texts:
+        pytest.skip("the runs have no such result")
+    mine, theirs = (over(table, f, texts) for f in (ours.compress_text_perplexity, peer_heuristic))
+    work = f"Word compression, results over 1,800 characters, {kind}"
+    table.row(work, mine, {"reasonblocks": theirs}, times=100)
 
 
 @pytest.mark.parametrize("shape", ["typical", "200 KB"])

@@ -1,5 +1,6 @@
 //! Python strings in and out, without copying on the way in and with surrogates intact.
 
+use std::mem::MaybeUninit;
 use std::slice::from_raw_parts_mut;
 
 use pyo3::ffi;
@@ -7,11 +8,13 @@ use pyo3::prelude::*;
 use pyo3::types::string::PyStringData;
 use pyo3::types::{PyList, PyString};
 
+use crate::text::words::{Kept, Unit};
 use crate::text::{Text, write};
 
 /// Below this many code points, handing over the GIL costs more than the work.
 const LONG_TEXT: usize = 64 * 1024;
 
+/// A `str` never changes while a reference to it is held, so this may be read without the GIL.
 #[inline]
 pub fn borrow<'a>(string: &'a Bound<'_, PyString>) -> PyResult<Text<'a>> {
     // SAFETY: `data` reads a C bit field, whose layout PyO3 tests on every platform we build for.
@@ -47,17 +50,61 @@ pub fn build<'py>(py: Python<'py>, text: Text<'_>) -> PyResult<Bound<'py, PyStri
 pub fn join<'py>(py: Python<'py>, parts: &[Text<'_>]) -> PyResult<Bound<'py, PyString>> {
     let len: usize = parts.iter().map(|part| part.len()).sum();
     let ceiling = parts.iter().map(|part| part.ceiling()).max().unwrap_or(0x7f);
-    // SAFETY: `PyUnicode_New` returns null with an exception set, or a `str` that nobody else has
-    // seen, with room for `len` units of the width that `ceiling` needs. All of them are written.
+    // SAFETY: `write` fills a room that is as long as the parts.
+    unsafe {
+        new_string(py, len, ceiling, |room| match room {
+            Room::Ucs1(room) => write(parts, room, |point| point as u8),
+            Room::Ucs2(room) => write(parts, room, |point| point as u16),
+            Room::Ucs4(room) => write(parts, room, |point| point),
+        })
+    }
+}
+
+/// As [`join`], for what masks have left of the pieces of a text.
+pub fn join_kept<'py>(py: Python<'py>, pieces: &[Kept<'_>]) -> PyResult<Bound<'py, PyString>> {
+    fn write_all<U: Unit>(pieces: &[Kept<'_>], mut room: &mut [MaybeUninit<U>]) {
+        for piece in pieces {
+            piece.write(room.split_off_mut(..piece.chars()).expect("every piece has room"));
+        }
+    }
+    let len = pieces.iter().map(Kept::chars).sum();
+    let ceiling = pieces.iter().map(Kept::ceiling).max().unwrap_or(0x7f);
+    let fill = |room: Room<'_>| match room {
+        Room::Ucs1(room) => write_all(pieces, room),
+        Room::Ucs2(room) => write_all(pieces, room),
+        Room::Ucs4(room) => write_all(pieces, room),
+    };
+    // SAFETY: each piece fills its share of the room. No other thread can reach the string yet.
+    unsafe { new_string(py, len, ceiling, |room| detach_if_long(py, len, || fill(room))) }
+}
+
+/// The storage of a `str` that has not been written yet.
+enum Room<'a> {
+    Ucs1(&'a mut [MaybeUninit<u8>]),
+    Ucs2(&'a mut [MaybeUninit<u16>]),
+    Ucs4(&'a mut [MaybeUninit<u32>]),
+}
+
+/// # Safety
+/// `fill` must write every unit, and `ceiling` must be the [`Text::ceiling`] of what it writes.
+#[inline(always)]
+unsafe fn new_string<'py>(
+    py: Python<'py>,
+    len: usize,
+    ceiling: u32,
+    fill: impl FnOnce(Room<'_>),
+) -> PyResult<Bound<'py, PyString>> {
+    // SAFETY: `PyUnicode_New` returns null with an exception set, or a `str` with room for `len`
+    // units of the width that `ceiling` needs. Nobody else has seen it, unless it is empty.
     unsafe {
         let string = ffi::PyUnicode_New(len as ffi::Py_ssize_t, ceiling);
         let string = Bound::from_owned_ptr_or_err(py, string)?;
         let data = ffi::PyUnicode_DATA(string.as_ptr());
-        match ceiling {
-            0..=0xff => write(parts, from_raw_parts_mut(data.cast(), len), |point| point as u8),
-            0xffff => write(parts, from_raw_parts_mut(data.cast(), len), |point| point as u16),
-            _ => write(parts, from_raw_parts_mut(data.cast(), len), |point| point),
-        }
+        fill(match ceiling {
+            0..=0xff => Room::Ucs1(from_raw_parts_mut(data.cast(), len)),
+            0xffff => Room::Ucs2(from_raw_parts_mut(data.cast(), len)),
+            _ => Room::Ucs4(from_raw_parts_mut(data.cast(), len)),
+        });
         Ok(string.cast_into_unchecked())
     }
 }
@@ -81,6 +128,7 @@ impl<'a, 'py> WordStrings<'a, 'py> {
 
     pub fn list(&mut self, spans: &[[u32; 2]]) -> PyResult<Bound<'py, PyList>> {
         // SAFETY: the new list has a null slot for each span, which takes over one reference.
+        // Nothing here lets other code run and see a null slot, as the GIL is held throughout.
         // After an error, dropping a list that still has null slots is allowed.
         unsafe {
             let list = ffi::PyList_New(spans.len() as ffi::Py_ssize_t);

@@ -8,10 +8,10 @@ use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyList, PyString};
 
-use super::strings::{WordStrings, borrow, build, detach_if_long, join};
+use super::strings::{WordStrings, borrow, detach_if_long, join, join_kept};
+use crate::text::Text;
 use crate::text::truncate::Limits;
 use crate::text::words::{self, Edges, Grade, MAX_CHARS, Words};
-use crate::text::{Text, TextBuf};
 
 const DEFAULT_RATIO: f64 = 0.5;
 
@@ -77,6 +77,7 @@ fn word_spans<'py>(text: &Bound<'py, PyString>) -> PyResult<Bound<'py, PyArray2<
 }
 
 /// Appends one flag for each of `words` words, from a sequence or a numpy array.
+/// They are copied, as another thread may change either once the GIL is released.
 fn read_mask(mask: &Bound<'_, PyAny>, words: usize, keep: &mut Vec<bool>) -> PyResult<()> {
     let before = keep.len();
     let yes = PyBool::new(mask.py(), true);
@@ -113,7 +114,9 @@ fn apply_keep_mask<'py>(
     let words = detach_if_long(py, text.len(), || Words::new(text));
     let mut keep = Vec::with_capacity(words.count());
     read_mask(mask, words.count(), &mut keep)?;
-    build(py, detach_if_long(py, text.len(), || words.masked(&keep)).as_text())
+    // The words and flags are freed before the result takes its room.
+    let kept = detach_if_long(py, text.len(), move || words.kept(&keep));
+    join_kept(py, &[kept])
 }
 
 /// Drops the less useful words of a text. Line breaks and indentation stay.
@@ -149,7 +152,7 @@ fn compress_text_perplexity<'py>(
             let grades: &[Grade] = bytemuck::cast_slice(&keep);
             let trimmed = target_keep_ratio.map(|ratio| words.choose(ratio, Some(grades)));
             let keep = trimmed.as_ref().unwrap_or(&keep);
-            keep.contains(&true).then(|| vec![words.masked(keep)])
+            keep.contains(&true).then(|| vec![words.kept(keep)])
         })
     } else {
         let ratios = [target_keep_ratio, built_in.and_then(|classifier| classifier.get().ratio)];
@@ -157,7 +160,7 @@ fn compress_text_perplexity<'py>(
         detach_if_long(py, source.len(), || words::thin(source, ratio, min_words))
     };
     match pieces {
-        Some(pieces) => join(py, &pieces.iter().map(TextBuf::as_text).collect::<Vec<_>>()),
+        Some(pieces) => join_kept(py, &pieces),
         None => Ok(text.clone()),
     }
 }

@@ -121,6 +121,34 @@ def test_the_ratio_holds_across_the_pieces_of_a_long_text():
     assert thinned.count("\n") == text.count("\n")
 
 
+@pytest.mark.parametrize("wide", ["é", "→", "😀"])
+@pytest.mark.parametrize("narrow", ["x", "é", "错"])
+def test_a_text_narrows_when_its_only_wide_word_goes(wide, narrow):
+    lines = f"{narrow}_1 a\n" * 30_000
+    thinned = compress_text_perplexity(f"{lines}{wide} {narrow}_1\n{lines}")
+    expected = f"{narrow}_1\n" * 60_001
+    assert thinned == expected
+    assert thinned.isascii() == expected.isascii()
+
+
+def test_loose_words_keep_their_places_when_empty_or_spaced():
+    words = ["", "the", "a b_1", " ", "of\n", "\tnot "]
+    assert make_heuristic_classifier(0.34)(words) == [False, False, True, False, False, True]
+
+
+def test_a_classifier_may_change_a_mask_that_it_has_returned():
+    mask = []
+
+    def reusing(words):
+        mask[:] = [word == "b" for word in words]
+        return mask
+
+    got = compress_text_perplexity(
+        "a b b a", classifier=reusing, window_words=2, min_content_words=0
+    )
+    assert got == "b b"
+
+
 def test_a_ratio_trims_a_classifiers_choice_but_never_adds_to_it():
     text = page(2)
     plain = compress_text_perplexity(

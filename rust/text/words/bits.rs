@@ -8,26 +8,51 @@ pub fn within<S: Simd>(block: u8x64<S>, first: u8, last: u8) -> mask8x64<S> {
     (block - first).simd_le(last - first)
 }
 
-/// Visits each block of 64 bytes. The last is padded with at least one space.
 #[inline(always)]
-pub fn each_block<S: Simd>(simd: S, bytes: &[u8], mut visit: impl FnMut(usize, u8x64<S>)) {
-    let (blocks, rest) = bytes.as_chunks::<64>();
-    let mut last = [b' '; 64];
-    last[..rest.len()].copy_from_slice(rest);
-    // One call of `visit`, so that it is inlined and compiled for the chosen instructions.
-    for index in 0..=blocks.len() {
-        visit(index, u8x64::from_slice(simd, blocks.get(index).unwrap_or(&last)));
+pub fn any_of<S: Simd, const N: usize>(block: u8x64<S>, bytes: &[u8; N]) -> mask8x64<S> {
+    let mut found = mask8x64::splat(block.simd, false);
+    for &byte in bytes {
+        found |= block.simd_eq(byte);
+    }
+    found
+}
+
+/// A text in blocks of 64 bytes. The last is padded, with at least one byte.
+pub struct Blocks<'a> {
+    whole: &'a [[u8; 64]],
+    last: [u8; 64],
+}
+
+impl<'a> Blocks<'a> {
+    #[inline(always)]
+    pub fn new(bytes: &'a [u8], padding: u8) -> Self {
+        let (whole, rest) = bytes.as_chunks();
+        let mut last = [padding; 64];
+        last[..rest.len()].copy_from_slice(rest);
+        Self { whole, last }
+    }
+
+    #[inline(always)]
+    pub fn count(&self) -> usize {
+        self.whole.len() + 1
+    }
+
+    #[inline(always)]
+    pub fn load<S: Simd>(&self, simd: S, index: usize) -> u8x64<S> {
+        u8x64::from_slice(simd, self.whole.get(index).unwrap_or(&self.last))
     }
 }
 
+/// Bits that can be read from any position.
 pub struct Bits(Vec<u64>);
 
 impl Bits {
     /// How many bits [`Bits::from`] is sure to give.
     pub const RUN: usize = 56;
 
-    pub fn zeros(bytes: usize) -> Self {
-        Self(vec![0; bytes / 64 + 2])
+    #[inline(always)]
+    pub fn zeros(blocks: usize) -> Self {
+        Self(vec![0; blocks + 1])
     }
 
     #[inline(always)]
@@ -47,4 +72,39 @@ impl Bits {
 #[inline(always)]
 pub fn low_bits(count: usize) -> u64 {
     (1 << count) - 1
+}
+
+/// The positions of the set bits, lowest first.
+#[inline(always)]
+pub fn ones(mut bits: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (bits != 0).then_some(bits.trailing_zeros() as usize);
+        bits &= bits.wrapping_sub(1);
+        lowest
+    })
+}
+
+/// Moves the bits of successive blocks up by one place. It holds the bit that enters next.
+pub struct Shift(pub u64);
+
+impl Shift {
+    #[inline(always)]
+    pub fn next(&mut self, bits: u64) -> u64 {
+        bits << 1 | std::mem::replace(&mut self.0, bits >> 63)
+    }
+}
+
+/// Spreads seeds upwards through successive blocks. It holds whether one enters the next block.
+pub struct Spread(pub u64);
+
+impl Spread {
+    /// Each bit of `runs` that is a seed, or is above one in the same unbroken run.
+    #[inline(always)]
+    pub fn next(&mut self, seeds: u64, runs: u64) -> u64 {
+        let seeds = (seeds | self.0) & runs;
+        // Adding a seed carries through the rest of its run, and clears it.
+        let reached = runs & !runs.wrapping_add(seeds) | seeds;
+        self.0 = reached >> 63;
+        reached
+    }
 }

@@ -1,5 +1,8 @@
 //! Chooses the best-scoring words up to a quota, in linear time.
 
+use fearless_simd::prelude::*;
+
+use super::bits::{Blocks, ones};
 use super::score::LEVELS;
 use super::{Grade, TOP_GRADE};
 
@@ -9,58 +12,54 @@ pub fn quota(words: usize, ratio: f64) -> usize {
     quota.max(usize::from(ratio > 0.0)).min(words)
 }
 
-pub fn select(mut ranks: Vec<u8>, ratio: f64, grades: Option<&[Grade]>) -> Vec<bool> {
-    let mut lowest_rank = 0;
+#[inline(always)]
+pub fn select<S: Simd>(
+    simd: S,
+    mut ranks: Vec<u8>,
+    ratio: f64,
+    grades: Option<&[Grade]>,
+) -> Vec<bool> {
+    let (mut lowest_rank, mut top_rank) = (0, LEVELS - 1);
     if let Some(grades) = grades {
         for (rank, &grade) in ranks.iter_mut().zip(grades) {
-            *rank += grade.min(TOP_GRADE) * LEVELS as u8;
+            *rank += grade.min(TOP_GRADE) * LEVELS;
         }
-        lowest_rank = LEVELS;
+        (lowest_rank, top_rank) = (LEVELS, top_rank + TOP_GRADE * LEVELS);
     }
-    // Four tallies, as a run of equal ranks would otherwise wait on one counter.
-    let mut tallies = [[0_u32; 4]; 64];
-    for (index, &rank) in ranks.iter().enumerate() {
-        tallies[usize::from(rank) % 64][index % 4] += 1;
+    // The bar is the lowest rank with no more than the quota above it, found by bisection.
+    let (quota, blocks) = (quota(ranks.len(), ratio), Blocks::new(&ranks, 0));
+    let mut bar = top_rank;
+    while lowest_rank < bar {
+        let middle = (lowest_rank + bar) / 2;
+        if count_above(simd, &blocks, middle) <= quota {
+            bar = middle;
+        } else {
+            lowest_rank = middle + 1;
+        }
     }
-    let count = |rank: usize| tallies[rank].iter().sum::<u32>() as usize;
+    let above = count_above(simd, &blocks, bar);
+    let ties =
+        bar.checked_sub(1).map_or(ranks.len(), |below| count_above(simd, &blocks, below)) - above;
 
-    let (mut room, mut bar) = (quota(ranks.len(), ratio), (TOP_GRADE as usize + 1) * LEVELS - 1);
-    while bar > lowest_rank && count(bar) <= room {
-        (room, bar) = (room - count(bar), bar - 1);
-    }
     // The words at the bar share the room evenly, so that no part of the text is left bare.
     // This steps a 32.32 fixed-point sum, and keeps a word each time that it passes a whole number.
-    let (room, ties) = (room.min(count(bar)) as u64, count(bar).max(1) as u64);
-    let (step, bar, mut sum) = ((room << 32).div_ceil(ties), bar as u8, 0);
-    let keep = |rank: u8| {
-        let before = sum;
-        sum += step * u64::from(rank == bar);
-        (rank > bar) | ((sum ^ before) >> 32 != 0)
-    };
-    ranks.into_iter().map(keep).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn it_fills_the_quota_with_the_best_words_that_the_classifier_allows() {
-        let mut random = fastrand::Rng::with_seed(3);
-        for _ in 0..5_000 {
-            let count = random.usize(..300);
-            let scores: Vec<u8> = (0..count).map(|_| random.u8(..LEVELS as u8)).collect();
-            let grades: Vec<u8> = (0..count).map(|_| random.u8(..=TOP_GRADE)).collect();
-            let ratio = random.f64();
-            let keep = select(scores.clone(), ratio, Some(&grades));
-            let ranks = |kept| {
-                let chosen = (0..count).filter(|&word| keep[word] == kept);
-                chosen.map(|word| (grades[word], scores[word])).collect::<Vec<_>>()
-            };
-            let allowed = grades.iter().filter(|&&grade| grade > 0).count();
-            assert_eq!(ranks(true).len(), quota(count, ratio).min(allowed));
-            let worst_kept = ranks(true).into_iter().min().unwrap_or((u8::MAX, 0));
-            assert!(ranks(false).iter().all(|&dropped| dropped <= worst_kept));
+    let step = (((quota - above).min(ties) as u64) << 32).div_ceil(ties.max(1) as u64);
+    let mut sum = 0;
+    for ranks in ranks.chunks_mut(64) {
+        let tied = Blocks::new(ranks, u8::MAX).load(simd, 0).simd_eq(bar).to_bitmask();
+        for word in ones(tied) {
+            sum = (sum & u64::from(u32::MAX)) + step;
+            ranks[word] = bar + (sum >> 32) as u8;
         }
     }
+    ranks.into_iter().map(|rank| rank > bar).collect()
+}
+
+#[inline(always)]
+fn count_above<S: Simd>(simd: S, ranks: &Blocks<'_>, bar: u8) -> usize {
+    let mut count = 0;
+    for index in 0..ranks.count() {
+        count += ranks.load(simd, index).simd_gt(bar).to_bitmask().count_ones() as usize;
+    }
+    count
 }

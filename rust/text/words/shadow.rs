@@ -53,6 +53,9 @@ fn stand_in(point: u32) -> u8 {
 pub fn piece_end(text: Text<'_>) -> usize {
     with_units!(text, units => {
         let later = units.get(PIECE_CHARS..).unwrap_or_default();
-        later.iter().position(|&unit| unit == 10).map_or(units.len(), |at| PIECE_CHARS + at)
+        // `contains` is vectorised, and `position` is not.
+        let skipped = 64 * later.chunks(64).take_while(|units| !units.contains(&10)).count();
+        let found = later.iter().skip(skipped).position(|&unit| unit == 10);
+        found.map_or(units.len(), |at| PIECE_CHARS + skipped + at)
     })
 }

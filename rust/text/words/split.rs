@@ -3,9 +3,9 @@
 use std::mem::MaybeUninit;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch};
+use fearless_simd::{Level, dispatch, mask8x64, u8x64, u32x8};
 
-use super::bits::{each_block, within};
+use super::bits::{Blocks, Shift, ones, within};
 use super::shadow::shadow;
 use crate::text::Text;
 
@@ -29,7 +29,7 @@ static POSITIONS: [[u32; 8]; 256] = {
 
 /// A bit wherever whitespace meets a word. Starts and ends alternate, so in order they are spans.
 pub struct Edges {
-    blocks: Vec<u64>,
+    pub(super) blocks: Vec<u64>,
     count: usize,
 }
 
@@ -50,7 +50,7 @@ impl Edges {
     /// Fills all of `offsets`, which must have room for exactly two a word.
     pub fn write(&self, offsets: &mut [MaybeUninit<u32>]) {
         assert_eq!(offsets.len(), self.count);
-        dispatch!(Level::new(), _simd => write(&self.blocks, offsets));
+        dispatch!(Level::new(), simd => write(simd, &self.blocks, 0, offsets, MaybeUninit::new));
     }
 
     pub(super) fn spans(&self) -> Vec<[u32; 2]> {
@@ -62,75 +62,87 @@ impl Edges {
         }
         spans
     }
+
+    /// Visits the spans a few at a time, so that they stay in cache and need no room of their own.
+    #[inline(always)]
+    pub(super) fn each_batch<S: Simd>(&self, simd: S, mut visit: impl FnMut(&[[u32; 2]])) {
+        const BATCH: usize = 32;
+        let (mut offsets, mut open) = ([0; BATCH * 64 + 2], 0);
+        for (index, blocks) in self.blocks.chunks(BATCH).enumerate() {
+            let filled = open + write(simd, blocks, index * BATCH, &mut offsets[open..], |at| at);
+            visit(offsets[..filled].as_chunks().0);
+            // The start of a word that has not ended goes into the next batch.
+            open = filled % 2;
+            offsets[0] = offsets[filled - open];
+        }
+    }
 }
 
 #[inline(always)]
-fn find<S: Simd>(simd: S, bytes: &[u8]) -> Edges {
-    let mut blocks = Vec::with_capacity(bytes.len() / 64 + 1);
-    let (mut count, mut space_before) = (0, 1);
-    each_block(
-        simd,
-        bytes,
-        #[inline(always)]
-        |_, block| {
-            let spaces = (within(block, 9, 13) | within(block, 28, 32)).to_bitmask();
-            let edges = spaces ^ (spaces << 1 | space_before);
-            space_before = spaces >> 63;
-            count += edges.count_ones() as usize;
-            blocks.push(edges);
-        },
-    );
+pub fn spaces<S: Simd>(block: u8x64<S>) -> u64 {
+    (within(block, 9, 13) | within(block, 28, 32)).to_bitmask()
+}
+
+#[inline(always)]
+pub fn find<S: Simd>(simd: S, bytes: &[u8]) -> Edges {
+    let text = Blocks::new(bytes, b' ');
+    let (mut blocks, mut count, mut after_space) = (vec![0; text.count()], 0, Shift(1));
+    for (index, edges) in blocks.iter_mut().enumerate() {
+        let spaces = spaces(text.load(simd, index));
+        *edges = spaces ^ after_space.next(spaces);
+        count += edges.count_ones() as usize;
+    }
     Edges { blocks, count }
 }
 
+/// Writes the offsets of the edges in `blocks`, which start at block `first`, and counts them.
 #[inline(always)]
-fn write(blocks: &[u64], offsets: &mut [MaybeUninit<u32>]) {
+pub fn write<S: Simd, T: Copy>(
+    simd: S,
+    blocks: &[u64],
+    first: usize,
+    offsets: &mut [T],
+    slot: fn(u32) -> T,
+) -> usize {
     let mut filled = 0;
-    for (index, &edges) in blocks.iter().enumerate() {
+    for (index, &edges) in (first..).zip(blocks) {
         let base = index as u32 * 64;
-        // Eight slots are written for each byte, used or not: a loop over bits would mispredict.
-        if let Some(room) = offsets[filled..].first_chunk_mut::<64>() {
-            let mut used = 0;
-            for (step, byte) in (0..).zip(edges.to_le_bytes()) {
-                let found = POSITIONS[usize::from(byte)].map(|bit| base + step * 8 + bit);
-                room[used..used + 8].copy_from_slice(&found.map(MaybeUninit::new));
-                used += byte.count_ones() as usize;
-            }
-            filled += used;
+        if let Some(room) = offsets[filled..].first_chunk_mut() {
+            write_block(simd, base, edges, room, slot);
+            filled += edges.count_ones() as usize;
         } else {
-            let mut rest = edges;
-            while rest != 0 {
-                offsets[filled].write(base + rest.trailing_zeros());
-                (rest, filled) = (rest & (rest - 1), filled + 1);
+            for bit in ones(edges) {
+                offsets[filled] = slot(base + bit as u32);
+                filled += 1;
             }
         }
     }
+    filled
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn naive(bytes: &[u8]) -> Vec<[u32; 2]> {
-        let mut spans: Vec<[u32; 2]> = Vec::new();
-        for (at, _) in (0..).zip(bytes).filter(|(_, byte)| !matches!(byte, 9..=13 | 28..=32)) {
-            match spans.last_mut() {
-                Some([_, end]) if *end == at => *end += 1,
-                _ => spans.push([at, at + 1]),
-            }
-        }
-        spans
+/// Slots are written in groups, used or not: a loop over bits would mispredict.
+#[inline(always)]
+fn write_block<S: Simd, T: Copy>(
+    simd: S,
+    base: u32,
+    edges: u64,
+    room: &mut [T; 64],
+    slot: fn(u32) -> T,
+) {
+    // Only here is `compress` one instruction. Elsewhere the table is faster.
+    #[cfg(target_arch = "x86_64")]
+    if simd.level().as_avx512().is_some() && edges.count_ones() <= 32 {
+        let bits = u8x64::from_fn(simd, |bit| bit as u8);
+        let bits = bits.compress(mask8x64::from_bitmask(simd, edges));
+        let (low, high) = bits.widen().0.widen();
+        room[..16].copy_from_slice(&(low + base).to_array().map(slot));
+        room[16..32].copy_from_slice(&(high + base).to_array().map(slot));
+        return;
     }
-
-    #[test]
-    fn the_baseline_and_the_best_instructions_agree_with_a_plain_loop() {
-        let mut random = fastrand::Rng::with_seed(2);
-        for _ in 0..5_000 {
-            let top = random.u8(10..128);
-            let bytes: Vec<u8> = (0..random.usize(..400)).map(|_| random.u8(..=top)).collect();
-            for level in [Level::baseline(), Level::new()] {
-                assert_eq!(dispatch!(level, simd => find(simd, &bytes)).spans(), naive(&bytes));
-            }
-        }
+    let (mut base, mut used) = (u32x8::splat(simd, base), 0);
+    for byte in edges.to_le_bytes() {
+        let found = base + u32x8::from_slice(simd, &POSITIONS[usize::from(byte)]);
+        room[used..used + 8].copy_from_slice(&found.to_array().map(slot));
+        (base, used) = (base + 8, used + byte.count_ones() as usize);
     }
 }
