@@ -4,6 +4,7 @@ pub mod digest;
 pub mod history;
 pub mod signals;
 pub mod text;
+pub mod tools;
 
 #[cfg(feature = "python")]
 mod python;

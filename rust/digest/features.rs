@@ -148,7 +148,7 @@ impl<'a> Features<'a> {
             call.action.reads.into(),
             call.action.searches.into(),
             call.action.lists.into(),
-            call.action.edits.into(),
+            call.action.does(crate::tools::Act::Edit).into(),
             call.action.runs.into(),
             result.outcome.failed.into(),
             since(files().map(|file| file.said_turn).max().unwrap_or(0)),

@@ -5,9 +5,9 @@ use std::ops::{Index, IndexMut};
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::bytes::lines;
-use super::call::file_names;
 use super::{syntax, words};
+use crate::tools::bytes::lines;
+use crate::tools::paths::file_names;
 
 /// Indexes a [`Trace`].
 pub type Id = u32;

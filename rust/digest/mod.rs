@@ -2,8 +2,6 @@
 //!
 //! Text is UTF-8 that may hold encoded surrogates, and is cut only between code points.
 
-mod bytes;
-mod call;
 mod examples;
 mod features;
 mod forest;
@@ -13,8 +11,6 @@ mod outcome;
 mod outline;
 mod render;
 mod select;
-mod shell;
-mod signs;
 mod syntax;
 mod tables;
 mod tidy;
@@ -25,8 +21,8 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use bytes::{code_points, contains, starts_code_point};
-use call::Action;
+use crate::tools::bytes::{code_points, contains, starts_code_point};
+use crate::tools::{Act, Action, paths};
 pub use examples::Examples;
 pub use features::FEATURES;
 pub use forest::Scorer;
@@ -38,6 +34,12 @@ use tables::NotableRows;
 /// The ages, in model calls, at which a result is digested afresh.
 pub const STAGE_AGES: [usize; 6] = [1, 6, 12, 20, 32, 64];
 pub const LAST_STAGE: u8 = STAGE_AGES.len() as u8;
+/// Two further stages for a window that is filling up. They are never due, and suit a result of
+/// any age or size. At the second, little is left but how the call went.
+pub const HARD_STAGE: u8 = LAST_STAGE + 1;
+pub const HARDEST_STAGE: u8 = LAST_STAGE + 2;
+/// A result under the threshold stays whole for this many model calls.
+const SMALL_RESULT_AGE: usize = 31;
 
 /// At strength 0.5, the least chance of use in a model call for which a token is kept.
 const TOKEN_PRICE: f32 = 4.4e-5;
@@ -90,6 +92,7 @@ pub struct Digester {
     scorer: Arc<Scorer>,
     price: f32,
     batched: bool,
+    threshold_chars: usize,
     lexicon: Lexicon,
     calls: Vec<Call>,
     results: Vec<Stored>,
@@ -112,6 +115,7 @@ impl Digester {
             scorer,
             price: TOKEN_PRICE * odds * odds,
             batched: false,
+            threshold_chars: 0,
             lexicon: Lexicon::default(),
             calls: vec![Call::default()],
             results: Vec::new(),
@@ -132,6 +136,11 @@ impl Digester {
         self.batched = batched;
     }
 
+    /// Results of up to this many characters are left whole while they are young.
+    pub fn set_threshold(&mut self, chars: usize) {
+        self.threshold_chars = chars;
+    }
+
     pub fn add_text(&mut self, text: &[u8], from_agent: bool) {
         let speaker = if from_agent { Speaker::Agent { turn: self.turn } } else { Speaker::User };
         self.lexicon.hear(text, speaker, |_| {});
@@ -141,20 +150,21 @@ impl Digester {
     pub fn add_call(&mut self, tool: &str, args: &[(String, Vec<u8>)]) -> usize {
         let action = Action::of(tool, args);
         let tool = xxh3_64(tool.as_bytes());
-        let mut call = Call { action, tool, hash: tool, turn: self.turn, ..Call::default() };
+        let mut call =
+            Call { action: action.clone(), tool, hash: tool, turn: self.turn, ..Call::default() };
         for (_, value) in args {
             call.hash = xxh3_64_with_seed(value, call.hash);
             self.lexicon.hear(value, Speaker::Agent { turn: self.turn }, |id| call.words.push(id));
         }
         call.words.sort_unstable();
         call.words.dedup();
-        for name in call::subjects(args) {
+        for name in action.files.iter().take(4).map(|path| paths::base_name(path).as_bytes()) {
             let file = self.lexicon.file(name);
-            self.lexicon[file].edited |= action.edits;
+            self.lexicon[file].edited |= action.does(Act::Edit);
             call.files.push(file);
             call.is_about_tests |= contains(name, "test");
         }
-        if action.edits {
+        if action.does(Act::Edit) {
             self.edits += 1;
             self.last_edit_turn = self.turn;
         }
@@ -174,7 +184,7 @@ impl Digester {
         let call = call.unwrap_or(UNKNOWN_CALL);
         let Call { action, tool, .. } = &self.calls[call];
         let wraps = self.wraps.entry(*tool).or_default();
-        let tidied = if exact { None } else { tidy::tidy(text, *action, wraps) };
+        let tidied = if exact { None } else { tidy::tidy(text, action, wraps) };
         let shown = tidied.as_deref().unwrap_or(text);
         (self.store(call, turn, shown, is_error, exact, || NotableRows::of(shown)), tidied)
     }
@@ -201,7 +211,7 @@ impl Digester {
         let names = (0..outline.lines.len()).flat_map(|index| outline.names(index));
         let new_names = names.filter(|&name| self.lexicon[name].results == 1).count();
         let rows = if outline.lines.is_empty() { NotableRows::default() } else { notable_rows() };
-        let outcome = Outcome::of(&outline, self.calls[call].action, is_error, &rows);
+        let outcome = Outcome::of(&outline, &self.calls[call].action, is_error, &rows);
         let (kept, shown_chars) = (vec![true; outline.lines.len()], code_points(&outline.text));
         self.results.push(Stored {
             number,
@@ -221,6 +231,12 @@ impl Digester {
     pub fn due_stage(&self, result: usize, age: usize) -> u8 {
         match STAGE_AGES.partition_point(|&due| due <= age) as u8 {
             1.. if self.results[result].kept.is_empty() => LAST_STAGE,
+            _ if age < SMALL_RESULT_AGE
+                && self.results[result].shown_chars <= self.threshold_chars
+                && self.results[result].last_size.is_none() =>
+            {
+                0
+            }
             stage => stage,
         }
     }
@@ -229,7 +245,7 @@ impl Digester {
     ///
     /// Only the first estimate costs a trial digest. Later ones are extrapolated.
     pub fn estimate(&mut self, result: usize, stage: u8) -> f64 {
-        if self.results[result].last_size.is_none() {
+        if self.results[result].last_size.is_none_or(|(known, _)| stage > known.max(LAST_STAGE)) {
             self.choose(result, stage);
         }
         let Some((known, fraction)) = self.results[result].last_size else { return 1.0 };
@@ -245,18 +261,47 @@ impl Digester {
     pub fn digest(&mut self, result: usize, stage: u8) -> Option<Vec<u8>> {
         let chosen = self.choose(result, stage);
         let stored = &mut self.results[result];
-        let digest = chosen.filter(|(_, digest)| code_points(digest) < stored.shown_chars).map(
+        chosen.filter(|(_, digest)| code_points(digest) < stored.shown_chars).map(
             |(kept, digest)| {
                 stored.outline.count_shown(&stored.kept, -1, &mut self.lexicon);
                 stored.outline.count_shown(&kept, 1, &mut self.lexicon);
                 (stored.kept, stored.shown_chars) = (kept, code_points(&digest));
                 digest
             },
-        );
-        if stage == LAST_STAGE {
-            (stored.outline, stored.kept) = Default::default();
-        }
-        digest
+        )
+    }
+
+    /// Notes that a result is shown whole again.
+    pub fn restore(&mut self, result: usize) {
+        let stored = &mut self.results[result];
+        stored.outline.count_shown(&stored.kept, -1, &mut self.lexicon);
+        stored.kept.fill(true);
+        stored.outline.count_shown(&stored.kept, 1, &mut self.lexicon);
+        stored.shown_chars = code_points(&stored.outline.text);
+    }
+
+    /// Drops a result that has left the request. Returns its names that are shown nowhere else,
+    /// the likeliest first, each with the chance for each model call that the agent uses it.
+    pub fn forget(&mut self, result: usize) -> Vec<(Vec<u8>, f32)> {
+        let stored = &self.results[result];
+        stored.outline.count_shown(&stored.kept, -1, &mut self.lexicon);
+        let text = stored.outline.text.clone();
+        let mut spellings = FxHashMap::default();
+        words::scan(&text, |span| {
+            spellings.insert(self.lexicon.word(&text[span.clone()]), &text[span]);
+        });
+        let features = features::Features::new(self, &self.results[result]);
+        let (names, _) = features.names(|trace| trace.shown == 0);
+        let mut chances = Vec::new();
+        features.name_blocks(&names, |block, filled| {
+            chances.extend(&self.scorer.names.predict(block)[..filled]);
+        });
+        let spelled = names.iter().map(|name| spellings[&name.id].to_vec());
+        let mut found: Vec<(Vec<u8>, f32)> = spelled.zip(chances).collect();
+        found.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let stored = &mut self.results[result];
+        (stored.outline, stored.kept) = Default::default();
+        found
     }
 
     /// The lines to keep and their digest, unless that would save too little to be worth its gaps.
@@ -266,6 +311,7 @@ impl Digester {
             return None;
         }
         let price = self.price * if self.batched { BATCHED_PRICE_FACTOR } else { 1.0 };
+        let price = price * 6f32.powi(stage.saturating_sub(LAST_STAGE).into());
         stored.outline.count_shown(&stored.kept, -1, &mut self.lexicon);
         let kept = select::select(self, stored, price);
         stored.outline.count_shown(&stored.kept, 1, &mut self.lexicon);
@@ -278,7 +324,7 @@ impl Digester {
 
 /// One text tidied, as the result of an unknown tool. `None` if it stays as it is.
 pub fn tidy_text(text: &[u8]) -> Option<Vec<u8>> {
-    tidy::tidy(text, Action::default(), &mut false)
+    tidy::tidy(text, &Action::default(), &mut false)
 }
 
 /// One text tidied and digested, with no conversation around it. `None` if it stays as it is.

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use super::bytes::{lines, starts_code_point};
 use super::lexicon::{Id, Lexicon, NOTHING};
 use super::syntax::{self, Role};
 use super::tidy::LONGEST_ROW;
 use super::words;
+use crate::tools::bytes::{lines, starts_code_point};
 
 /// A longer line is kept or dropped in pieces of about this many bytes.
 const PIECE: usize = 300;

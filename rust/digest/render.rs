@@ -5,7 +5,7 @@ use std::io::Write;
 use memchr::memchr_iter;
 
 use super::Stored;
-use super::bytes::code_points;
+use crate::tools::bytes::code_points;
 
 pub fn render(result: &Stored, kept: &[bool], shows_file: bool) -> Vec<u8> {
     let mut out = Vec::new();

@@ -77,7 +77,7 @@ fn is_shown_elsewhere(digester: &Digester, result: &Stored, index: usize) -> boo
     let trace = &digester.lexicon[result.outline.lines[index].id];
     let call = &digester.calls[result.call];
     let means_the_same =
-        |later: &Stored| call.action.familiar || digester.calls[later.call].hash == call.hash;
+        |later: &Stored| call.action.is_familiar || digester.calls[later.call].hash == call.hash;
     let later = (trace.last_result > result.number)
         .then(|| &digester.results[trace.last_result as usize - 1]);
     trace.is_said() || (trace.shown > 0 && later.is_some_and(means_the_same))
@@ -89,7 +89,7 @@ fn is_shown_elsewhere(digester: &Digester, result: &Stored, index: usize) -> boo
 fn add_standing_worth(trial: &Trial<'_>, gains: &mut [f32]) {
     let &Trial { digester, result, ref features, price } = trial;
     let lines = &result.outline.lines;
-    let action = digester.calls[result.call].action;
+    let action = &digester.calls[result.call].action;
     let freshness = STANDING_PRICE / price * 8.0 / (8 + digester.turn - result.turn) as f32;
     let is_new = |index: usize| !is_shown_elsewhere(digester, result, index);
     for (rank, &index) in result.outcome.errors.iter().filter(|&&index| is_new(index)).enumerate() {
@@ -101,7 +101,7 @@ fn add_standing_worth(trial: &Trial<'_>, gains: &mut [f32]) {
         let lines_below = (lines.len() - index) as f32;
         let definition =
             result.outline.parent(index).filter(|&parent| lines[parent].role == Role::Definition);
-        let worth = if !action.familiar {
+        let worth = if !action.is_familiar {
             tokens
                 * (30.0 / (1.0 + tokens_above / 100.0) + 12.0 * features.relevance(index).min(2.0))
         } else if line.role == Role::Definition {
@@ -159,7 +159,7 @@ fn limit_to_allowance(trial: &Trial<'_>, gains: &mut [f32]) {
     let tokens = |index: usize| f32::from(result.outline.lines[index].tokens);
     let size: f32 = (0..gains.len()).map(tokens).sum();
     let youth = 16.0 / (16 + digester.turn - result.turn) as f32;
-    let allowance = if digester.calls[result.call].action.familiar {
+    let allowance = if digester.calls[result.call].action.is_familiar {
         FAMILIAR_TOKENS + size * (0.2 + 0.4 * youth)
     } else {
         SMALL_ANSWER_TOKENS * (SMALL_ANSWER_TOKENS / size).powi(2) + LARGE_ANSWER_TOKENS * youth

@@ -1,6 +1,6 @@
 //! Tells what a line is from its look alone, in any programming language.
 
-use super::bytes::{leading, leading_number};
+use crate::tools::bytes::{leading, leading_number};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {

@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use memchr::memmem;
 
-use super::bytes::{first_line, leading_number, lines};
-use super::signs::Field;
 use super::tidy::TABLE_HEADER;
+use crate::tools::bytes::{first_line, leading_number, lines};
+use crate::tools::failure::Field;
 
 /// A column is nearly constant if at most one row in this many differs.
 const ROWS_PER_RARE_ROW: usize = 10;

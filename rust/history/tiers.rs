@@ -31,8 +31,8 @@ impl<'a> Basis<'a> {
         self.cut.is_some()
     }
 
-    pub fn cut_text(self) -> Option<TextBuf> {
-        self.cut.map(|cut| cut.join(TextBuf::concat))
+    pub fn cut(self) -> Option<Cut<'a>> {
+        self.cut
     }
 
     pub fn key(self) -> u64 {

@@ -119,6 +119,15 @@ pub(super) fn cycle(steps: &[Step]) -> Evidence<'_> {
     Vec::new()
 }
 
+/// Whether these steps can be neither a poll nor a batch, whose every call is for a new item.
+pub(super) fn is_stuck(steps: &[&Step]) -> bool {
+    let calls = rustc_hash::FxHashSet::from_iter(steps.iter().map(|step| step.call.gist));
+    let in_vain = steps.iter().filter(|step| step.is_in_vain()).count();
+    // A batch may try each item two or three times, so a loop must do more than that.
+    let comes_round = calls.len() == 1 || steps.len() > 3 * calls.len();
+    comes_round && 3 * in_vain >= steps.len()
+}
+
 /// One step for each of the latest model calls that only planned or talked.
 pub(super) fn idling(steps: &[Step]) -> Evidence<'_> {
     let replies = steps.chunk_by(|a, b| a.reply == b.reply).rev().take(WINDOW_STEPS);

@@ -4,56 +4,13 @@ use std::sync::OnceLock;
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::{Words, ends, head, quote, shell, tail};
+use super::{Words, ends, head, quote};
 use crate::text::Text;
+pub(super) use crate::tools::Act;
+use crate::tools::{Action, Tools, is_caption, is_command};
 
 const SCRIPT_END_CHARS: usize = 16 * 1024;
 const WORDED_BYTES: usize = 600;
-const SUBMIT_TOOLS: [&str; 8] = [
-    "submit",
-    "submit_answer",
-    "submit_patch",
-    "submit_solution",
-    "finish",
-    "final_answer",
-    "attempt_completion",
-    "mark_task_complete",
-];
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Act {
-    /// Plans, notes and `echo`.
-    Nothing,
-    Read,
-    Wait,
-    /// Changes something that no test needs to follow, as an install does.
-    Change,
-    Edit,
-    /// Runs tests or the code itself.
-    Check,
-    Submit,
-    Other,
-}
-
-/// The user's own names for the tools that verify and submit. `None` leaves it to their look.
-#[derive(Clone, Debug, Default)]
-pub struct Tools {
-    pub verify: Option<Vec<String>>,
-    pub submit: Option<Vec<String>>,
-}
-
-impl Tools {
-    pub(super) fn names_as_check(&self, name: &str) -> bool {
-        self.verify.iter().flatten().any(|tool| tool == name)
-    }
-
-    pub(super) fn submits(&self, name: &str) -> bool {
-        match &self.submit {
-            Some(tools) => tools.iter().any(|tool| tool == name),
-            None => SUBMIT_TOOLS.contains(&name),
-        }
-    }
-}
 
 /// One string or number among a call's arguments, under the key nearest to it.
 #[derive(Clone, Copy)]
@@ -76,21 +33,27 @@ pub struct Call {
     /// The label without the data in it: no here-document, and no argument but a file's path.
     pub(super) outline: String,
     pub(super) is_shell: bool,
-    acts: u8,
     /// Whether an edit comes after its last check.
     pub(super) ends_edited: bool,
+    pub(super) action: Action,
 }
 
 impl Call {
     pub fn new(name: &str, arguments: &mut [Argument<'_>], tools: &Tools) -> Self {
         arguments.sort_by_key(|argument| (!is_subject(argument.key), argument.key));
-        let mut call = Self { fingerprint: xxh3_64(name.as_bytes()), ..Self::default() };
-        let (mut said, mut script) = (Vec::new(), None::<Vec<u8>>);
+        let texts = arguments.iter().map(|it| (it.key, ends(it.value, SCRIPT_END_CHARS)));
+        let action = Action::with_tools(name, &Vec::from_iter(texts), tools);
+        let mut call = Self {
+            fingerprint: action.tool,
+            is_shell: action.is_shell,
+            ends_edited: action.ends_edited,
+            action,
+            ..Self::default()
+        };
+        let (mut said, mut script) = (Vec::new(), Vec::new());
         let (mut label, mut outline) = (name.as_bytes().to_vec(), name.as_bytes().to_vec());
-        let named = act_of_name(name, arguments, tools);
-        for Argument { key, value } in arguments {
-            // A caption changes from one attempt to the next while the call stays the same.
-            if script.is_some() && matches!(*key, "description" | "explanation" | "thought") {
+        for Argument { key, value } in &*arguments {
+            if call.is_shell && is_caption(key) {
                 continue;
             }
             call.mix(key, *value);
@@ -106,22 +69,19 @@ impl Call {
                 said.extend_from_slice(&start);
                 said.push(b' ');
             }
-            if is_command(key) && named == Act::Other {
-                let script = script.get_or_insert_default();
-                if script.len() < SCRIPT_END_CHARS {
-                    script.extend_from_slice(&ends(*value, SCRIPT_END_CHARS));
-                    script.push(b' ');
-                }
+            if is_command(key) && script.len() < WORDED_BYTES {
+                script.extend_from_slice(&head(*value, WORDED_BYTES));
+                script.push(b' ');
             }
         }
-        (call.gist, call.is_shell) = (call.fingerprint, script.is_some());
-        if let Some(script) = script {
+        let is_read_whole = arguments.iter().all(|it| it.value.len() < SCRIPT_END_CHARS);
+        let is_change = call.is_shell && call.changes() && is_read_whole;
+        call.gist = if is_change { call.action.gist } else { call.fingerprint };
+        if call.is_shell && !script.is_empty() {
             call.label = quote(&script);
             call.outline = call.label.lines().next().unwrap_or_default().to_owned();
-            call.read_script(&String::from_utf8_lossy(&script), tools);
         } else {
             (call.label, call.outline) = (quote(&label), quote(&outline));
-            call.add(named);
         }
         call.said = said.clone();
         said.retain(|byte| !byte.is_ascii_digit());
@@ -134,36 +94,16 @@ impl Call {
         self.fingerprint = xxh3_64_with_seed(key.as_bytes(), seed);
     }
 
-    fn read_script(&mut self, script: &str, tools: &Tools) {
-        // An empty command asks a terminal for more output.
-        if script.trim().is_empty() {
-            self.add(Act::Wait);
-        }
-        // An argument vector arrives joined, with its script unquoted.
-        let bare = ["bash -lc ", "bash -c ", "sh -c "].iter().find_map(|s| script.strip_prefix(s));
-        let script = bare.filter(|rest| !rest.starts_with(['\'', '"'])).unwrap_or(script);
-        let gist = shell::acts(script, tools, &mut |act| self.add(act));
-        if self.changes() && script.len() < SCRIPT_END_CHARS {
-            self.gist = gist;
-        }
-    }
-
-    fn add(&mut self, act: Act) {
-        self.acts |= 1 << act as u8;
-        self.ends_edited = act == Act::Edit || (self.ends_edited && act != Act::Check);
-    }
-
     pub(super) fn does(&self, act: Act) -> bool {
-        self.acts & 1 << act as u8 != 0
+        self.action.does(act)
     }
 
-    /// Whether it does `act` and nothing more.
     pub(super) fn only(&self, act: Act) -> bool {
-        self.acts | 1 << Act::Nothing as u8 == 1 << act as u8 | 1 << Act::Nothing as u8
+        self.action.only(act)
     }
 
     pub(super) fn changes(&self) -> bool {
-        self.does(Act::Edit) || self.does(Act::Change)
+        self.action.changes()
     }
 
     pub(super) fn words(&self) -> &Words {
@@ -179,87 +119,13 @@ impl Call {
     }
 }
 
-fn is_command(key: &str) -> bool {
-    matches!(key, "command" | "commands" | "cmd" | "keystrokes" | "chars")
-}
-
 /// Arguments that say most about a call, and so come first in its label.
 fn is_subject(key: &str) -> bool {
     is_command(key) || is_path(key) || matches!(key, "pattern" | "query" | "url")
 }
 
-/// Whether a file is for people to read, so that no test needs to follow a change to it.
-pub(super) fn is_prose(path: &[u8]) -> bool {
-    [".md", ".rst", ".log"].iter().any(|suffix| path.ends_with(suffix.as_bytes()))
-}
-
-/// Whether a tool of this name may be able to check the work. A shell is known only by its calls,
-/// so any tool whose name does not say what it does may be one.
-pub fn may_check(name: &str, tools: &Tools) -> bool {
-    matches!(act_of_name(name, &[], tools), Act::Check | Act::Other)
-}
-
 fn is_path(key: &str) -> bool {
     matches!(key, "path" | "file_path" | "file")
-}
-
-/// A tool's name is read from its first word that is a known verb.
-fn act_of_name(name: &str, arguments: &[Argument<'_>], tools: &Tools) -> Act {
-    if tools.submits(name) {
-        return Act::Submit;
-    }
-    if tools.names_as_check(name) {
-        return Act::Check;
-    }
-    let mut spaced = String::with_capacity(name.len() + 4);
-    for (previous, letter) in " ".chars().chain(name.chars()).zip(name.chars()) {
-        if letter.is_uppercase() && previous.is_lowercase() {
-            spaced.push('_');
-        }
-        spaced.push(letter.to_ascii_lowercase());
-    }
-    let words = || spaced.split(['_', '-', '.']);
-    let has = |wanted: &[&str]| words().any(|word| wanted.contains(&word));
-    let given = |key: &str, value: &[u8]| {
-        arguments.iter().any(|found| found.key == key && *head(found.value, 8) == *value)
-    };
-    if has(&["todo", "todos", "think", "noop"]) || spaced == "update_plan" {
-        return Act::Nothing;
-    }
-    if has(&["stdin", "shell", "bash", "terminal"]) {
-        return Act::Other;
-    }
-    let on_files = has(&["file", "files"]) || words().count() == 1;
-    // `edit_contact` changes a record, which no test would check.
-    let on_code = || {
-        on_files
-            || has(&["apply", "str", "multi", "code", "editor", "lines", "notebook", "symbol"])
-            || arguments
-                .iter()
-                .any(|found| found.key.contains("path") || found.key.contains("file"))
-    };
-    let edit = || {
-        let path = arguments.iter().find(|found| is_path(found.key));
-        if path.is_some_and(|path| is_prose(&tail(path.value, 8))) {
-            Act::Change
-        } else {
-            Act::Edit
-        }
-    };
-    let verb = words().find_map(|word| match word {
-        "sleep" | "wait" | "poll" => Some(Act::Wait),
-        "read" | "view" | "open" | "cat" | "get" | "list" | "ls" | "find" | "search" | "grep"
-        | "glob" | "fetch" | "lookup" | "show" => Some(Act::Read),
-        "edit" | "editor" | "replace" | "patch" if given("command", b"view") => Some(Act::Read),
-        "edit" | "editor" | "replace" | "patch" if on_code() => Some(edit()),
-        "write" | "create" | "insert" | "update" | "append" | "save" if on_files => Some(edit()),
-        "edit" | "editor" | "replace" | "patch" | "write" | "create" | "insert" | "update"
-        | "append" | "save" | "delete" | "remove" | "add" | "set" | "move" | "rename" | "send"
-        | "install" => Some(Act::Change),
-        "test" | "tests" | "pytest" | "verify" if tools.verify.is_none() => Some(Act::Check),
-        _ => None,
-    });
-    verb.unwrap_or(Act::Other)
 }
 
 fn files(said: &[u8]) -> u64 {

@@ -1,7 +1,8 @@
 //! The detectors. Each counts how far a behaviour has gone, and fires when it reaches its limit.
 
 use super::behaviours::{
-    Evidence, blind_failures, cycle, distinct_reads, idling, repeats, rewordings, stale_tail,
+    Evidence, blind_failures, cycle, distinct_reads, idling, is_stuck, repeats, rewordings,
+    stale_tail,
 };
 use super::call::Act;
 use super::trajectory::{Step, Trajectory};
@@ -84,12 +85,16 @@ impl Trajectory {
             runs.max_by_key(|run| patience_spent(run)).unwrap_or_default()
         };
         let mut streak: (usize, Evidence<'_>) = (0, Vec::new());
+        let mut stuck = Evidence::new();
         for (rule, limit, evidence) in [
             ("repeated_attempts", limits.repeated_attempts, longest(repeats)),
             ("semantic_loop", limits.semantic_loop, longest(rewordings)),
             ("cyclic_compression", limits.cyclic_compression, cycle(steps)),
             ("error_without_diagnosis", limits.error_without_diagnosis, longest(blind_failures)),
         ] {
+            if evidence.len() > stuck.len() && is_stuck(&evidence) {
+                stuck.clone_from(&evidence);
+            }
             let evidence = beyond(&streak.1, evidence);
             let count = patience_spent(&evidence);
             report(rule, ramp(count, limit), evidence.len(), &evidence);
@@ -108,11 +113,12 @@ impl Trajectory {
         let strayed = reply.off_topic;
         report("silent_topic_drift", ramp(strayed, limits.silent_topic_drift), strayed, &[]);
 
-        report("streak", ramp(streak.0, FULL_STREAK), streak.1.len(), &streak.1);
+        report("streak", ramp(patience_spent(&stuck), FULL_STREAK), stuck.len(), &stuck);
         let hedging = replies.iter().rev().take(HEDGE_REPLIES).filter(|r| r.hedges > 0).count();
         report("hedge", hedging as f64 / HEDGE_REPLIES as f64, hedging, &[]);
         let recent = steps.iter().rev().take(DIVERSITY_STEPS);
-        let known = Vec::from_iter(recent.filter(|s| !s.is_new_call && s.is_stale && !s.is_poll));
+        let known =
+            Vec::from_iter(recent.filter(|s| !s.is_new_call && s.is_stale && s.is_in_vain()));
         report("diversity", known.len() as f64 / DIVERSITY_STEPS as f64, known.len(), &known);
         found
     }

@@ -5,13 +5,14 @@ mod call;
 mod detectors;
 mod lessons;
 mod outcome;
-mod shell;
 mod thought;
 mod trajectory;
 mod volatile;
+mod waiting;
 mod words;
 
-pub use call::{Argument, Call, Tools, may_check};
+pub use crate::tools::{Tools, may_check};
+pub use call::{Argument, Call};
 pub use detectors::{Finding, Limits};
 pub use lessons::Lesson;
 pub use thought::difficulty;

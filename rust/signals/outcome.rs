@@ -5,13 +5,15 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
-use memchr::{memchr, memchr_iter, memchr2_iter, memmem, memrchr};
+use memchr::{memchr, memchr_iter, memchr2_iter, memrchr};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::call::{Act, Call};
 use super::quote;
 use super::volatile::{append_steady, mask_temporary_names};
 use crate::text::Text;
+use crate::tools::bytes::{contains, phrases};
+use crate::tools::failure;
 
 const WHOLE_CHARS: usize = 64 * 1024;
 const SAMPLES: usize = 32;
@@ -22,29 +24,13 @@ const END_CHARS: usize = 6 * 1024;
 const END_BYTES_KEPT: usize = 4 * 1024;
 /// Up to this size, a result is a message about the call rather than content.
 const SHORT_BYTES: usize = 400;
-const STATUS_BYTES: usize = 160;
+/// A line this short with an exit code in it says nothing else.
+const LONGEST_STATUS: usize = 48;
 
-pub(super) fn phrases(list: &str, any_case: bool) -> AhoCorasick {
-    let built = AhoCorasick::builder().ascii_case_insensitive(any_case).build(list.split('|'));
-    built.expect("the lists are small and fixed")
-}
-
-static ERRORS: LazyLock<AhoCorasick> = LazyLock::new(|| {
-    phrases(
-        "Error:|error:|ERROR|error[|] Error |Exception:|FAIL| failed|Failed|fatal:|panicked at|\
-         ERR!|not found|No such file|denied|refused|timed out|Segmentation fault|\"error\":|_error>|\
-         AssertionError",
-        false,
-    )
-});
-static EXIT_CODES: LazyLock<AhoCorasick> = LazyLock::new(|| {
-    phrases("returncode|return code|exit code|exit_code|exit status|exited with code", true)
-});
 static UNDER_WAY: LazyLock<AhoCorasick> = LazyLock::new(|| {
     phrases(
         "running|pending|queued|in progress|in_progress|waiting|processing|building|starting|\
          creating|deploying|provisioning|not ready|not finished|not yet",
-        true,
     )
 });
 
@@ -75,29 +61,30 @@ impl Outcome {
     ) -> Self {
         let (middle, ids) = read(texts, call, steady);
         let is_short = steady.len() <= SHORT_BYTES;
-        let reads = call.only(Act::Read);
-        let exit_code = exit_code(steady);
-        // A file or a page may quote any error, so there its words prove nothing.
-        let words_count = call.does(Act::Check) || (is_short && !reads && exit_code.is_none());
-        let declared = is_error || opens_with_error(steady);
-        let mut outcome = Self { is_short, ..Self::default() };
-        if declared || words_count || exit_code.is_some_and(|code| code != 0) {
-            for line in error_lines(steady) {
-                outcome.fingerprint = xxh3_64_with_seed(line, outcome.fingerprint);
-                outcome.fails_tests |= has(line, "FAIL") || has(line, " failed");
-                if outcome.error.is_empty() {
-                    outcome.error = quote(line);
-                }
+        let reports = failure::reports(steady, &call.action);
+        let failed = failure::has_failed(steady, &call.action, is_error, &reports);
+        let mut outcome = Self { is_short, failed, ..Self::default() };
+        for report in reports.iter().filter(|report| failed && report.sign.is_failure()) {
+            let mut line = &steady[report.span.clone()];
+            if failure::exit_code(line).is_some() && line.len() < LONGEST_STATUS {
+                continue;
             }
-            // `grep` and `diff` exit with 1 to give an answer.
-            let bad_exit = exit_code.is_some_and(|code| code > i32::from(reads));
-            outcome.failed = declared || bad_exit || !outcome.error.is_empty();
+            // A bare "ERROR:" has its message on the next line.
+            if line.len() <= 8 {
+                let rest = &steady[report.span.start..];
+                line = &rest[..memchr_iter(b'\n', rest).nth(1).unwrap_or(rest.len())];
+            }
+            outcome.fingerprint = xxh3_64_with_seed(line, outcome.fingerprint);
+            outcome.fails_tests |= contains(line, "FAIL") || contains(line, " failed");
+            if outcome.error.is_empty() {
+                outcome.error = quote(line);
+            }
         }
         if outcome.error.is_empty() {
             outcome.rest = middle ^ hash_media(media) ^ if outcome.failed { 0 } else { ids };
             outcome.fingerprint = xxh3_64_with_seed(steady, outcome.rest);
             if outcome.failed && is_short {
-                let said = steady_lines(steady).filter(|line| !EXIT_CODES.is_match(line));
+                let said = steady_lines(steady).filter(|line| failure::exit_code(line).is_none());
                 outcome.error = quote(said.max_by_key(|line| line.len()).unwrap_or_default());
             }
         }
@@ -197,62 +184,11 @@ pub fn steady_lines(steady: &[u8]) -> impl Iterator<Item = &[u8]> {
     memchr_iter(b'\n', steady).map(move |end| &steady[std::mem::replace(&mut start, end + 1)..end])
 }
 
-fn exit_code(steady: &[u8]) -> Option<i32> {
-    let start = &steady[..steady.len().min(STATUS_BYTES)];
-    let end = &steady[steady.len().saturating_sub(STATUS_BYTES)..];
-    [start, end].into_iter().find_map(|part| {
-        let rest = &part[EXIT_CODES.find(part)?.end()..];
-        let gap = rest.iter().take_while(|byte| b" :\">".contains(byte)).count();
-        match rest[gap..] {
-            [b'0', ..] => Some(0),
-            [b'1', next, ..] if !next.is_ascii_digit() => Some(1),
-            [b'1'..=b'9' | b'-', ..] => Some(2),
-            _ => None,
-        }
-    })
-}
-
-fn opens_with_error(steady: &[u8]) -> bool {
-    ["error:", "error ", "<tool_use_error>", "<error>", "{\"error\": \"", "traceback (", "fatal:"]
-        .iter()
-        .any(|sign| {
-            steady.get(..sign.len()).is_some_and(|s| s.eq_ignore_ascii_case(sign.as_bytes()))
-        })
-}
-
-fn error_lines(steady: &[u8]) -> impl Iterator<Item = &[u8]> {
-    let mut at = 0;
-    std::iter::from_fn(move || {
-        loop {
-            let found = ERRORS.find(&steady[at..])?;
-            let (before, after) = (&steady[..at + found.start()], &steady[at + found.end()..]);
-            at += found.end();
-            let none = matches!(before, [.., b' ' | b'\n', b'0'] | [b'0'])
-                || [" null", " false", " \"\"", "null", ": 0"]
-                    .iter()
-                    .any(|no| after.starts_with(no.as_bytes()));
-            if !none {
-                let start = memrchr(b'\n', before).map_or(0, |newline| newline + 1);
-                at += memchr(b'\n', after).unwrap_or(after.len());
-                // A bare "ERROR:" has its message on the next line.
-                if at - start <= 8 && at < steady.len() {
-                    at += memchr(b'\n', &steady[at + 1..]).map_or(0, |length| length + 1);
-                }
-                return Some(&steady[start..at]);
-            }
-        }
-    })
-}
-
-fn has(text: &[u8], phrase: &str) -> bool {
-    memmem::find(text, phrase.as_bytes()).is_some()
-}
-
 fn is_under_way(steady: &[u8], call: &Call) -> bool {
     let start = &steady[..steady.len().min(SHORT_BYTES)];
     // A test run prints "running" too; only a harness's own words show that it has not ended.
     if call.does(Act::Check) {
-        return has(start, "still running") || has(start, "Process running");
+        return contains(start, "still running") || contains(start, "Process running");
     }
     let is_short = steady.len() <= 2 * SHORT_BYTES;
     UNDER_WAY.find_iter(if is_short { steady } else { start }).any(|found| {
@@ -262,6 +198,6 @@ fn is_under_way(steady: &[u8], call: &Call) -> bool {
         let in_word = (is_lower(before.last()) && is_lower(rest.first()))
             || rest.get(found.len()).is_some_and(u8::is_ascii_alphabetic);
         let label = before[before.len().saturating_sub(12)..].to_ascii_lowercase();
-        !in_word && (is_short || ["status", "state", "process"].iter().any(|l| has(&label, l)))
+        !in_word && (is_short || ["status", "state", "process"].iter().any(|l| contains(&label, l)))
     })
 }

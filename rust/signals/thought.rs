@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use aho_corasick::AhoCorasick;
 
 use super::ends;
-use super::outcome::phrases;
 use crate::text::Text;
+use crate::tools::bytes::phrases;
 
 const END_CHARS: usize = 2048;
 
@@ -14,18 +14,16 @@ static HEDGES: LazyLock<AhoCorasick> = LazyLock::new(|| {
     phrases(
         "maybe|perhaps|possibly|might|not sure|unsure|unclear|not certain|i guess|i think|i wonder|\
          hmm|confus|no idea|don't know|don't understand|could be|probably|reconsider",
-        true,
     )
 });
 static TROUBLE: LazyLock<AhoCorasick> = LazyLock::new(|| {
-    phrases("error|fail|exception|traceback|crash|broken|wrong|bug|cannot|can't|unable", true)
+    phrases("error|fail|exception|traceback|crash|broken|wrong|bug|cannot|can't|unable")
 });
 static CLAIMS: LazyLock<AhoCorasick> = LazyLock::new(|| {
     phrases(
         "tests pass|tests now pass|tests are passing|tests are now passing|tests are green|\
          test passes|test passed|test now passes|checks pass|build succeed|build passes|\
          everything passes|everything works|the fix works|is now fixed|is fixed",
-        true,
     )
 });
 /// Words that turn a claim after them into a hope, a plan or a denial.
@@ -33,7 +31,6 @@ static CONDITIONS: LazyLock<AhoCorasick> = LazyLock::new(|| {
     phrases(
         "if |whether|until|once |when |sure|verify|confirm|check|see |should|not |n't|make |get |\
          so |other|existing|most |some |only ",
-        true,
     )
 });
 

@@ -130,7 +130,7 @@ impl Trajectory {
             self.unchecked_edits += usize::from(call.ends_edited || outcome.failed);
         }
         let after_pause = turn.steps.last().is_some_and(|step| step.call.only(Act::Wait));
-        let step = Step {
+        let mut step = Step {
             reply: turn.replies.len() - 1,
             is_new_call: turn.calls_seen.insert(call.gist),
             is_stale: turn.note_lines(&self.steady, outcome.rest),
@@ -139,6 +139,7 @@ impl Trajectory {
             call,
             outcome,
         };
+        step.is_poll |= step.asks_for_news();
         turn.steps.push(step);
     }
 

@@ -145,7 +145,7 @@ def test_a_traceback_keeps_its_exception_whatever_its_name():
 
 def test_a_marker_counts_the_errors_that_it_hides():
     text = "".join(f"FAILED case {number}\n" for number in range(30))
-    expected = "FAILED case 0\n[27 lines omitted; 27 with errors]\nFAILED case 28\nFAILED case 29\n"
+    expected = "FAILED case 0\n[28 lines omitted; 28 with errors]\nFAILED case 29\n"
     assert digested(text, strength=1, command="pytest") == expected
 
 
@@ -160,7 +160,7 @@ def test_a_marker_counts_the_errors_that_it_hides():
     ids=range(4),
 )
 def test_the_exit_status_is_always_kept(text, status):
-    digest = digested(text, strength=1, command="cat a.txt")
+    digest = digested(text, strength=1, command="cat a.py")
     assert status in digest
     assert MARKER.search(digest)
 

@@ -7,7 +7,7 @@ use std::io::Write;
 use memchr::memmem;
 
 use super::tape::{Tape, Value, find_quote_or_escape};
-use crate::digest::bytes::starts_with_any;
+use crate::tools::bytes::starts_with_any;
 
 /// In bytes. A digest keeps or drops a line of this length whole.
 pub const LONGEST_ROW: usize = 500;

@@ -2,8 +2,8 @@
 
 use std::io::Write;
 
-use crate::digest::bytes::{first_line, leading, leading_number};
-use crate::digest::call::{Action, is_file_name};
+use crate::tools::bytes::{first_line, leading, leading_number};
+use crate::tools::{Action, paths};
 
 /// Repeats shorter than this in all cost less than the note that would count them.
 const LEAST_REPEATED_BYTES: usize = 64;
@@ -12,8 +12,8 @@ const GUTTER_WIDTH: usize = 6;
 const LONGEST_PATH: usize = 300;
 
 /// `None` if nothing changes.
-pub fn rewrite(text: &[u8], action: Action) -> Option<Vec<u8>> {
-    let unpads = action.numbers_lines || !(action.shell && action.shows_file());
+pub fn rewrite(text: &[u8], action: &Action) -> Option<Vec<u8>> {
+    let unpads = action.numbers_lines || !(action.is_shell && action.shows_file());
     let folds = !action.shows_file();
     if !unpads && !folds {
         return None;
@@ -105,7 +105,7 @@ fn shared_path<'a>(line: &'a [u8], next: &[u8]) -> Option<&'a [u8]> {
     (3..=shared).rev().find_map(|end| {
         let (number, following) = (hit_number(&line[end..])?, hit_number(&next[end..])?);
         // Dashes and digits are common in file names, so lines of context must show more.
-        let has_extension = || is_file_name(&line[..end]) && following == number + 1;
+        let has_extension = || paths::extension(&line[..end]).is_some() && following == number + 1;
         ((line[end] == b':' || has_extension()) && is_path(&line[..end])).then(|| &line[..end])
     })
 }

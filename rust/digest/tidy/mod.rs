@@ -7,8 +7,8 @@ mod terminal;
 
 use std::borrow::Cow;
 
-use super::bytes::code_points;
-use super::call::Action;
+use crate::tools::bytes::code_points;
+use crate::tools::{Action, paths};
 use tape::Tape;
 
 pub use json::{LONGEST_ROW, TABLE_HEADER};
@@ -17,14 +17,16 @@ pub use json::{LONGEST_ROW, TABLE_HEADER};
 ///
 /// `tool_wraps` remembers that the tool puts its output in a JSON envelope. Without that, an
 /// envelope could not be told from a JSON file that looks like one.
-pub fn tidy(text: &[u8], action: Action, tool_wraps: &mut bool) -> Option<Vec<u8>> {
+pub fn tidy(text: &[u8], action: &Action, tool_wraps: &mut bool) -> Option<Vec<u8>> {
     let tidied = match Tape::parse(text) {
         Some(tape) => {
+            let names_json_file =
+                action.files.iter().any(|path| paths::has_extension(path, "json ipynb"));
             let is_envelope = json::has_output(&tape);
             let has_status = is_envelope && json::has_status(&tape);
-            let is_no_file = !(action.shows_file() || action.names_json_file)
-                || (is_envelope && action.names_source_files)
-                || (has_status && (*tool_wraps || !action.names_json_file));
+            let is_no_file = !(action.shows_file() || names_json_file)
+                || (is_envelope && action.names_only_source())
+                || (has_status && (*tool_wraps || action.files.is_empty()));
             if !is_no_file {
                 return None;
             }
@@ -41,7 +43,7 @@ pub fn tidy(text: &[u8], action: Action, tool_wraps: &mut bool) -> Option<Vec<u8
     (shorter && !tidied.trim_ascii().is_empty()).then_some(tidied)
 }
 
-fn tidy_plain(text: &[u8], action: Action) -> Cow<'_, [u8]> {
+fn tidy_plain<'a>(text: &'a [u8], action: &Action) -> Cow<'a, [u8]> {
     let shown = if action.shows_file() { None } else { terminal::as_displayed(text) };
     let tidied = lines::rewrite(shown.as_deref().unwrap_or(text), action);
     tidied.or(shown).map_or(Cow::Borrowed(text), Cow::Owned)

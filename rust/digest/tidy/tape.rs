@@ -2,7 +2,7 @@
 //!
 //! serde_json would refuse surrogates, respell numbers and merge repeated keys.
 
-use crate::digest::bytes::leading;
+use crate::tools::bytes::leading;
 
 const DEEPEST: usize = 64;
 

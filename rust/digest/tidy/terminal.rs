@@ -2,8 +2,8 @@
 
 use memchr::{memchr, memchr_iter, memchr2, memchr2_iter};
 
-use crate::digest::bytes::{leading, leading_number, lines};
-use crate::digest::signs;
+use crate::tools::bytes::{leading, leading_number, lines};
+use crate::tools::failure;
 
 const ESCAPE: u8 = 0x1b;
 
@@ -78,7 +78,7 @@ fn is_redrawn(frame: &[u8], next: &[u8]) -> bool {
     (moves_on || frame == next)
         && words(frame).eq(words(next))
         && !is_row()
-        && !signs::holds_any(frame)
+        && failure::sign_of(frame).is_none()
 }
 
 /// `table_4` is a word, and `4.2MB` is not. Nor are the symbols from U+2000, which draw bars.

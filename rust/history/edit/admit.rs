@@ -5,6 +5,7 @@ use crate::history::item::{Item, Now};
 use crate::history::parts::{Part, Texts, frame};
 use crate::history::{Message, Role, Source, Strategy};
 use crate::text::TextBuf;
+use crate::tools::Action;
 
 const THINKING_CHARS_PER_TOKEN: f64 = 4.0;
 
@@ -13,11 +14,15 @@ impl<S: Source> Editor<S> {
         let role = message.role;
         let (frame, frame_tokens) = frame(&message);
         self.note_context(&message);
-        let (tool, call) = match role {
+        let (tool, call, action) = match role {
             Role::Result => self.answered(message.call_id, message.tool),
-            _ => (message.tool, None),
+            _ => (message.tool, None, Action::default()),
         };
         let is_excluded = role == Role::Result && self.options.excluded.contains(&tool);
+        let whole =
+            message.texts.first().filter(|_| role == Role::Result).map(|it| it.text().utf8());
+        let subject =
+            whole.and_then(|it| self.instructions.subject(index, &action, &it, message.is_error));
         let parts = message.texts.into_iter().map(Part::new).collect();
         let mut texts = Texts { parts, frame, compressed: false, thinned: false, first_saving: 0 };
         let (key, original_tokens) = (texts.hash(), frame_tokens + texts.tokens());
@@ -67,17 +72,23 @@ impl<S: Source> Editor<S> {
             cached_at: None,
             cached_before: None,
         };
-        item.editable = !is_excluded && texts.parts.iter().any(|part| self.can_shrink(role, part));
+        item.editable = !is_excluded
+            && subject.is_none()
+            && texts.parts.iter().any(|part| self.can_shrink(role, part));
         if role == Role::Hint {
             (item.tokens, item.original_tokens) = (0.0, 0.0);
         }
         self.texts.push(texts);
+        self.actions.push(action);
         item
     }
 
     fn note_context(&mut self, message: &Message<S>) {
         if message.starts_call() {
             self.calls.clear();
+        }
+        for text in message.texts.iter().filter(|_| message.role == Role::User) {
+            self.instructions.hear(&text.text().utf8());
         }
         if let Some(digester) = &mut self.digester {
             if message.starts_call() {
@@ -91,15 +102,19 @@ impl<S: Source> Editor<S> {
         }
         for call in &message.calls {
             let number = self.digester.as_mut().map(|it| it.add_call(&call.tool, &call.args));
-            self.calls.entry(call.id).or_default().push((call.tool.clone(), number));
+            self.calls.entry(call.id).or_default().push((
+                call.tool.clone(),
+                number,
+                Action::of(&call.tool, &call.args),
+            ));
         }
     }
 
     /// The call that a result answers. Among several with its id, the first that has its tool.
-    fn answered(&mut self, id: u64, tool: String) -> (String, Option<usize>) {
+    fn answered(&mut self, id: u64, tool: String) -> (String, Option<usize>, Action) {
         match self.calls.get_mut(&id).filter(|calls| !calls.is_empty()) {
             Some(calls) => calls.remove(calls.iter().position(|call| call.0 == tool).unwrap_or(0)),
-            None => (tool, None),
+            None => (tool, None, Action::default()),
         }
     }
 }

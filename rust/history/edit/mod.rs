@@ -14,6 +14,7 @@ use super::{Message, Options, Role, Source, Strategy};
 use crate::digest::{Digester, LAST_STAGE};
 use crate::text::truncate::Limits;
 use crate::text::{Text, TextBuf};
+use crate::tools::{Action, Instructions, cut_keeping_failures};
 
 const CUT: u8 = 1;
 
@@ -36,7 +37,10 @@ pub struct Editor<S> {
     options: Options,
     digester: Option<Digester>,
     /// The tool of each unanswered call, and its number in the digester. Some providers reuse ids.
-    calls: FxHashMap<u64, Vec<(String, Option<usize>)>>,
+    calls: FxHashMap<u64, Vec<(String, Option<usize>, Action)>>,
+    /// For each message.
+    actions: Vec<Action>,
+    instructions: Instructions,
     texts: Vec<Texts<S>>,
     sent: usize,
     grades: FxHashMap<u64, Vec<u8>>,
@@ -47,13 +51,19 @@ pub struct Editor<S> {
 impl<S: Source> Editor<S> {
     pub fn new(options: Options) -> Self {
         let digester = match options.strategy {
-            Strategy::Digest { strength } => Some(Digester::new(strength)),
+            Strategy::Digest { strength } => {
+                let mut digester = Digester::new(strength);
+                digester.set_threshold(options.limits.threshold);
+                Some(digester)
+            }
             _ => None,
         };
         Self {
             options,
             digester,
             calls: FxHashMap::default(),
+            actions: Vec::new(),
+            instructions: Instructions::default(),
             texts: Vec::new(),
             sent: 0,
             grades: FxHashMap::default(),
@@ -224,7 +234,10 @@ impl<S: Source> Editor<S> {
                 steps[0] = digester.digest(id, stage).map(TextBuf::from_utf8);
             } else {
                 let basis = self.basis(item.role, part.source.text(), part.cap);
-                steps[0] = basis.cut_text().filter(|_| item.stage == 0);
+                steps[0] = basis
+                    .cut()
+                    .filter(|_| item.stage == 0)
+                    .map(|cut| cut_keeping_failures(part.source.text(), cut, &self.actions[index]));
                 if let Some(tiers) = self.options.tiers.filter(|_| stage >= MID) {
                     let grades = self.grades.get(&basis.key()).map(Vec::as_slice);
                     self.saved.grade_reuses += usize::from(item.stage == MID && grades.is_some());

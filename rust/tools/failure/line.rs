@@ -1,0 +1,269 @@
+//! Judges one line of output.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use aho_corasick::AhoCorasick;
+use memchr::{memchr, memchr2};
+
+use super::status::Field;
+use super::vocabulary::{DESTROYS, FIELDS, LABELS, LIKELY, LOOSE, SURE};
+use crate::tools::bytes::{contains, leading, leading_number, phrases, starts_with_any};
+use crate::tools::paths;
+
+/// In rising order of weight.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Sign {
+    /// Ordinary prose is worded like this too.
+    Loose,
+    /// Something was or will be deleted or replaced.
+    Destroys,
+    Likely,
+    /// Only a report of an error is spelled like this.
+    Sure,
+}
+
+impl Sign {
+    pub fn is_failure(self) -> bool {
+        self >= Self::Likely
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Phrase {
+    Label,
+    Field,
+    Fixed(Sign),
+}
+
+static FINDER: LazyLock<(AhoCorasick, Vec<Phrase>)> = LazyLock::new(|| {
+    let lists = [
+        (LABELS, Phrase::Label),
+        (FIELDS, Phrase::Field),
+        (SURE, Phrase::Fixed(Sign::Sure)),
+        (LIKELY, Phrase::Fixed(Sign::Likely)),
+        (LOOSE, Phrase::Fixed(Sign::Loose)),
+        (DESTROYS, Phrase::Fixed(Sign::Destroys)),
+    ];
+    let kinds = lists.iter().flat_map(|&(list, kind)| list.split('|').map(move |_| kind));
+    (phrases(&lists.map(|(list, _)| list).join("|")), kinds.collect())
+});
+
+/// The weightiest sign in a line, unless the line is code or tells of a test that passed.
+pub fn sign_of(line: &[u8]) -> Option<Sign> {
+    if starts_with_any(line, &["E: ", "E   "]) {
+        return Some(Sign::Sure);
+    }
+    let (finder, kinds) = &*FINDER;
+    finder.is_match(line).then_some(())?;
+    let line = without_colour(line);
+    let line = line.trim_ascii();
+    let signs = finder.find_iter(line).filter_map(|found| match kinds[found.pattern()] {
+        Phrase::Field => is_failing_field(line, found.range()).then_some(Sign::Likely),
+        Phrase::Label => sign_of_label(line, found.range()),
+        Phrase::Fixed(sign) => is_meant(line, found.range(), sign).then_some(sign),
+    });
+    signs.max().filter(|_| !is_code(line) && !has_passed(line))
+}
+
+fn without_colour(line: &[u8]) -> Cow<'_, [u8]> {
+    if memchr2(0x1b, b'\\', line).is_none() {
+        return line.into();
+    }
+    let (mut plain, mut rest) = (Vec::with_capacity(line.len()), line);
+    while let Some((&first, after)) = rest.split_first() {
+        match rest.strip_prefix(b"\x1b[").or(rest.strip_prefix(b"\\u001b[")) {
+            Some(code) => {
+                let parameters = leading(code, |byte| (b'0'..=b'?').contains(byte));
+                rest = code.get(parameters + 1..).unwrap_or_default();
+            }
+            None => {
+                plain.push(first);
+                rest = after;
+            }
+        }
+    }
+    plain.into()
+}
+
+/// As `error:`, `[ERROR]`, `KeyError:`, `2 failed` and `level=error`.
+fn sign_of_label(line: &[u8], found: Range<usize>) -> Option<Sign> {
+    let end = found.end + leading(&line[found.end..], u8::is_ascii_alphabetic);
+    let (before, word, after) = (&line[..found.start], &line[found.start..end], &line[end..]);
+    let ending = line[found.end..end].to_ascii_lowercase();
+    let is_form = matches!(&ending[..], b"" | b"s" | b"ed" | b"ing" | b"ure" | b"ures" | b"ked");
+    if !is_form || is_in_name(before, after) || is_denied(before, after) {
+        return None;
+    }
+    let is_followed = matches!(after, [b':' | b'[' | b']' | b'!', ..] | [b'"', b':', ..]);
+    if before.last().is_some_and(u8::is_ascii_alphabetic) {
+        let is_class = word[0].is_ascii_uppercase() && ending.is_empty();
+        let sign = if is_followed { Sign::Sure } else { Sign::Loose };
+        return (is_class && !after.starts_with(b"(")).then_some(sign);
+    }
+    let has_code = || {
+        let code = after.strip_prefix(b" ").unwrap_or_default();
+        code.get(leading(code, u8::is_ascii_uppercase)).is_some_and(u8::is_ascii_digit)
+    };
+    let is_counted = matches!(before, [.., b'0'..=b'9', b' ']);
+    let is_label = is_followed
+        || is_counted
+        || word.iter().all(u8::is_ascii_uppercase)
+        || matches!(before, [] | [.., b'=' | b'['] | b"npm ")
+        || has_code();
+    let is_noun = word.is_ascii() && !word[..4].eq_ignore_ascii_case(b"fail") && ending.len() < 2;
+    Some(match (is_label, is_noun) {
+        (true, _) => Sign::Sure,
+        (false, false) => Sign::Likely,
+        (false, true) => Sign::Loose,
+    })
+}
+
+fn is_meant(line: &[u8], found: Range<usize>, sign: Sign) -> bool {
+    let (before, phrase) = (&line[..found.start], &line[found.clone()]);
+    let after = &line[found.end + leading(&line[found.end..], u8::is_ascii_alphabetic)..];
+    match phrase {
+        b"***" => before.ends_with(b": ") && after.starts_with(b" "),
+        _ if phrase == "×".as_bytes() => before.is_empty(),
+        b": false" => false, // a setting, where Python's `False` is the answer to a check
+        [first, ..] if first.is_ascii_lowercase() && before.last().is_some_and(is_letter) => false,
+        _ if phrase.eq_ignore_ascii_case(b"backoff") => phrase == b"BackOff",
+        _ if phrase.eq_ignore_ascii_case(b"assertion") => {
+            contains(line, "AssertionError") || contains(line, "failed")
+        }
+        _ if sign == Sign::Destroys => !is_denied(before, after) && !before.ends_with(b"not "),
+        _ => !is_in_name(before, after) && !is_denied(before, after),
+    }
+}
+
+fn is_letter(byte: &u8) -> bool {
+    byte.is_ascii_alphabetic()
+}
+
+/// As in `test_failed_login`, `error-pages`, `Levels/ERROR` and `errors.go`.
+fn is_in_name(before: &[u8], after: &[u8]) -> bool {
+    let joins_before = match before {
+        [.., b'_' | b'/'] | [.., b':', b':'] | [.., b' ', b'-', b'-'] => true,
+        [.., letter, b'-' | b'.'] => letter.is_ascii_alphanumeric(),
+        _ => false,
+    };
+    let joins_after = match after {
+        [b'_' | b'/', ..] | [b':', b':', ..] => true,
+        [b'-' | b'.', letter, ..] => letter.is_ascii_alphabetic(),
+        _ => false,
+    };
+    joins_before || joins_after
+}
+
+/// As in `0 failed`, `no error`, `failures=0` and `"error":null`.
+fn is_denied(before: &[u8], after: &[u8]) -> bool {
+    let gap = leading(after, |byte| b" :=\"".contains(byte));
+    let value = &after[gap..];
+    let is_zero = matches!(value, [b'0'] | [b'0', b' ' | b',' | b')' | b'}' | b'"' | b';', ..]);
+    let is_none = is_zero || starts_with_any(value, &["null", "None", "none", "false", "[]", ","]);
+    let follows = |word: &&str| {
+        let start = before.strip_suffix(word.as_bytes());
+        start.is_some_and(|start| start.last().is_none_or(|byte| b" \t(,[".contains(byte)))
+    };
+    (is_none && after[..gap].iter().any(|byte| b":=".contains(byte)))
+        || ["0 ", "no ", "No ", "without ", "0 tests ", "expected "].iter().any(follows)
+}
+
+fn is_failing_field(line: &[u8], name: Range<usize>) -> bool {
+    let rest = &line[name.end..];
+    let rest = rest.strip_prefix(b" code").unwrap_or(rest);
+    let gap = leading(&rest[..rest.len().min(4)], |byte| b" :=>\"".contains(byte));
+    let value = &rest[gap..];
+    let value = &value[..leading(value, |byte| byte.is_ascii_alphanumeric() || *byte == b'-')];
+    let field = || Field::named(&line[name].to_ascii_lowercase());
+    gap > 0 && field().is_some_and(|field| field.is_failing(value))
+}
+
+fn is_code(line: &[u8]) -> bool {
+    #[rustfmt::skip]
+    const STATEMENTS: &[&str] = &[
+        "except ", "raise ", "if ", "elif ", "return ", "print(", "assert ", "self.", "def ",
+        "class ", "import ", "from ", "throw ", "catch ", "} catch", "// ", "with ",
+    ];
+    let is_numbered = leading_number(line)
+        .is_some_and(|(_, digits)| starts_with_any(&line[digits..], &["\t", "→", ":  ", "-  "]));
+    let is_numbered_report = || ["ERROR", "FAIL", "FATAL"].iter().any(|sign| contains(line, sign));
+    let unsigned = line.split_first().filter(|(sign, _)| b"+->".contains(sign));
+    let line = unsigned.map_or(line, |(_, rest)| rest.trim_ascii());
+    starts_with_any(line, STATEMENTS) || (is_numbered && !is_numbered_report())
+}
+
+/// Whatever a test is called, it did not fail if its line says that it passed or has only begun.
+fn has_passed(line: &[u8]) -> bool {
+    #[rustfmt::skip]
+    const OPENINGS: &[&str] = &[
+        "ok ", "PASS", "--- PASS", "--- SKIP", "=== RUN", "=== CONT", "=== PAUSE", "✓", "✔", "√",
+        "✅", "[ RUN ", "[       OK", "[PASS", "Passed ", "# Subtest", "(pass)", "XFAIL",
+    ];
+    let is_counted = || {
+        ["failed", "failing", " error"].iter().any(|word| {
+            let count =
+                memchr::memmem::find(line, word.as_bytes()).map(|at| line[..at].trim_ascii());
+            count.is_some_and(|count| matches!(count, [.., b'1'..=b'9'] | [.., b'0'..=b'9', b'0']))
+        })
+    };
+    let ends_well = line.ends_with(b"... ok")
+        || [" PASSED", " XFAIL", " SKIPPED", "  Passed "].iter().any(|word| contains(line, word));
+    (starts_with_any(line, OPENINGS) || ends_well) && !is_counted()
+}
+
+/// A compiler's `path.ext:line:column: message`, unless it is only a warning.
+pub(super) fn is_diagnostic(line: &[u8]) -> bool {
+    let line = line.strip_prefix(b"vet: ").unwrap_or(line);
+    let Some(colon) = memchr(b':', line) else { return false };
+    let (path, mut rest) = line.split_at(colon);
+    for _ in 0..2 {
+        let number = rest.strip_prefix(b":").and_then(leading_number);
+        let Some((_, digits)) = number else { return false };
+        rest = &rest[1 + digits..];
+    }
+    let Some(message) = rest.strip_prefix(b": ") else { return false };
+    paths::extension(path).is_some()
+        && !path.contains(&b' ')
+        && !starts_with_any(message, &["warning", "Warning", "note", "info", "hint", "W:", " "])
+}
+
+/// Whether the line above holds what this one is about.
+pub(super) fn only_judges(line: &[u8]) -> bool {
+    let line = line.trim_ascii();
+    let is_place = leading_number(line).is_some_and(|(_, digits)| {
+        matches!(line[digits..], [b':', b'0'..=b'9', ..] if !contains(&line[digits + 1..line.len().min(digits + 5)], ":"))
+    });
+    is_place || contains(line, ": ***") || contains(line, "exit")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tells_a_report_from_a_name() {
+        for line in [
+            "\x1b[31mFAILED\x1b[0m tests/test_a.py",
+            "Program.cs(4,9): error CS0103: no such name",
+            "3 passed, 10 failed",
+            "java.io.IOException: closed",
+            "FEHLER: Zugriff verweigert",
+            "{\"id\": 7, \"success\": false}",
+        ] {
+            assert!(sign_of(line.as_bytes()).is_some_and(Sign::is_failure), "{line}");
+        }
+        for line in [
+            "--- PASS: TestLog/ERROR (0.00s)",
+            "  ✓ reports an Error: when it fails",
+            "test_io.py::test_read[ERROR] PASSED [ 10%]",
+            "Tests run: 9, Failures: 0, Errors: 0",
+            "compiling src/errors.rs and failover.go",
+            "Plan: 1 to add, 0 to destroy.",
+            "{\"error\": null, \"status\": 200}",
+        ] {
+            assert_eq!(sign_of(line.as_bytes()), None, "{line}");
+        }
+    }
+}
