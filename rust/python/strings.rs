@@ -52,11 +52,17 @@ pub fn join<'py>(py: Python<'py>, parts: &[Text<'_>]) -> PyResult<Bound<'py, PyS
     let ceiling = parts.iter().map(|part| part.ceiling()).max().unwrap_or(0x7f);
     // SAFETY: `write` fills a room that is as long as the parts.
     unsafe {
-        new_string(py, len, ceiling, |room| match room {
-            Room::Ucs1(room) => write(parts, room, |point| point as u8),
-            Room::Ucs2(room) => write(parts, room, |point| point as u16),
-            Room::Ucs4(room) => write(parts, room, |point| point),
-        })
+        new_string(
+            py,
+            len,
+            ceiling,
+            #[inline(always)]
+            |room| match room {
+                Room::Ucs1(room) => write(parts, room, |point| point as u8),
+                Room::Ucs2(room) => write(parts, room, |point| point as u16),
+                Room::Ucs4(room) => write(parts, room, |point| point),
+            },
+        )
     }
 }
 

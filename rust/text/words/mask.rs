@@ -68,6 +68,7 @@ impl<'a> Flags<'a> {
         let next = self.rest.get(..64).unwrap_or_else(|| &self.tail[64 - self.rest.len()..][..64]);
         let flags = u8x64::from_slice(simd, next);
         self.rest = &self.rest[starts.count_ones() as usize..];
+        // Where there is AVX2, one instruction does this on bits.
         #[cfg(target_arch = "x86_64")]
         if let Some(avx2) = simd.level().as_avx2() {
             return deposit(avx2, flags.simd_gt(0).to_bitmask(), starts);

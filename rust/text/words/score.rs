@@ -42,6 +42,8 @@ pub fn score<S: Simd>(simd: S, bytes: &[u8], edges: &Edges) -> Vec<u8> {
         #[inline(always)]
         |spans| {
             let scores = unscored.split_off_mut(..spans.len()).expect("each word has a score");
+            // Each word needs four scattered loads, so doing eight at once in vectors gains little
+            // with AVX-512 and loses with AVX2.
             for (score, &[start, end]) in scores.iter_mut().zip(spans) {
                 let word = low_bits(((end - start) as usize).min(MAX_READ));
                 let letters = wordy.from(start as usize) & word;

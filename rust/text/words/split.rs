@@ -3,7 +3,7 @@
 use std::mem::MaybeUninit;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, mask8x64, u8x64, u32x8};
+use fearless_simd::{Level, dispatch, u8x64, u32x8};
 
 use super::bits::{Blocks, Shift, ones, within};
 use super::shadow::shadow;
@@ -67,6 +67,7 @@ impl Edges {
     #[inline(always)]
     pub(super) fn each_batch<S: Simd>(&self, simd: S, mut visit: impl FnMut(&[[u32; 2]])) {
         const BATCH: usize = 32;
+        // There is room for every edge of a batch, and for one carried in or out.
         let (mut offsets, mut open) = ([0; BATCH * 64 + 2], 0);
         for (index, blocks) in self.blocks.chunks(BATCH).enumerate() {
             let filled = open + write(simd, blocks, index * BATCH, &mut offsets[open..], |at| at);
@@ -86,11 +87,12 @@ pub fn spaces<S: Simd>(block: u8x64<S>) -> u64 {
 #[inline(always)]
 pub fn find<S: Simd>(simd: S, bytes: &[u8]) -> Edges {
     let text = Blocks::new(bytes, b' ');
-    let (mut blocks, mut count, mut after_space) = (vec![0; text.count()], 0, Shift(1));
-    for (index, edges) in blocks.iter_mut().enumerate() {
+    let (mut blocks, mut count, mut after_space) = (Vec::with_capacity(text.count()), 0, Shift(1));
+    for index in 0..text.count() {
         let spaces = spaces(text.load(simd, index));
-        *edges = spaces ^ after_space.next(spaces);
+        let edges = spaces ^ after_space.next(spaces);
         count += edges.count_ones() as usize;
+        blocks.push(edges);
     }
     Edges { blocks, count }
 }
@@ -133,7 +135,7 @@ fn write_block<S: Simd, T: Copy>(
     #[cfg(target_arch = "x86_64")]
     if simd.level().as_avx512().is_some() && edges.count_ones() <= 32 {
         let bits = u8x64::from_fn(simd, |bit| bit as u8);
-        let bits = bits.compress(mask8x64::from_bitmask(simd, edges));
+        let bits = bits.compress(SimdMask::from_bitmask(simd, edges));
         let (low, high) = bits.widen().0.widen();
         room[..16].copy_from_slice(&(low + base).to_array().map(slot));
         room[16..32].copy_from_slice(&(high + base).to_array().map(slot));

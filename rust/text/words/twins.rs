@@ -15,7 +15,7 @@ fn levels() -> Vec<Level> {
     #[cfg(target_arch = "x86_64")]
     let between = [best.as_sse4_2().map(Level::Sse4_2), best.as_avx2().map(Level::Avx2)];
     #[cfg(not(target_arch = "x86_64"))]
-    let between = [];
+    let between = [None];
     [Level::baseline(), best].into_iter().chain(between.into_iter().flatten()).collect()
 }
 
