@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
 
     from tokenthrift.steering.middleware import ReasonBlocksMiddleware
-    from tokenthrift.steering.storage import Location
+    from tokenthrift.store import Location
 
 __all__ = ["ReasonBlocks", "ReasonBlocksAPI"]
 

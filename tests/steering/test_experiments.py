@@ -15,8 +15,8 @@ from tokenthrift import ReasonBlocksConfig, TraceStateManager, build_middleware
 from tokenthrift.client import ReasonBlocks
 from tokenthrift.models import Prices
 from tokenthrift.steering import assign_arm
-from tokenthrift.steering.ledger import Totals
 from tokenthrift.steering.report import METRICS, build_report
+from tokenthrift.steering.runs import RecentRuns, Totals
 
 
 @pytest.fixture
@@ -57,7 +57,7 @@ def test_both_arms_record_steps_tokens_cache_use_and_cost(store, on_fraction):
         played(healthy(1), handle)
         handle.flush_session(outcome_status="success")
     [stored] = rb.api.runs("x")
-    assert stored["labels"] == {"agent_name": "coder", "api_key": "[redacted]", "note": ""}
+    assert stored["labels"] == {"agent_name": "coder", "api_key": "...", "note": ""}
     arm = getattr(rb.api.report("x"), handle.arm)
     assert (arm.units, arm.success_rate) == (1, 1)
     assert list(arm.means.values()) == [2, 2000, 40, 1200, 200, 2 * (300 + 60 + 125 + 5 * 20)]
@@ -106,7 +106,8 @@ def test_a_thread_names_its_run_beside_a_state_manager(rb):
     stack = build_middleware(ReasonBlocksConfig(), rb.api, state_manager=TraceStateManager())
     Stage(healthy(2), stack).run(configurable={"thread_id": "t"})
     stack[0].flush_session(outcome_status="success", run_id="t")
-    assert [(run["run_id"], run["steps"]) for run in rb.api.runs()] == [("t", 3)]
+    assert outcomes(rb.api.runs(run_id="t")) == [(3, "success")]
+    assert rb.api.runs(run_id="other") == []
 
 
 @pytest.mark.parametrize("restarts", [False, True])
@@ -116,7 +117,7 @@ def test_an_outcome_from_a_new_handle_reaches_the_run(store, names, restarts):
     played(healthy(2), rb.ab_middleware(experiment_id="x", **names))
     played(healthy(1), rb.ab_middleware(experiment_id="x", run_id="other"))
     if restarts:
-        rb.api.recent_runs.clear()
+        rb.api.recent_runs = RecentRuns()
     rb.ab_middleware(experiment_id="x", **names).flush_session(outcome_status="success")
     assert outcomes(rb.api.runs("x")) == [(3, "success"), (2, "unknown")]
 

@@ -143,14 +143,14 @@ def test_steering_does_not_warn_after_a_submission(api):
 def test_healthy_steps_do_no_io(api):
     middleware = steering(api, enable_e3=True, enable_e1=False)
     played([], middleware)
-    store = api.background.storage.place
+    store = api.background.store.place
     before = store.uses
     played(healthy(20), steering(api, enable_e3=True, enable_e1=False))
     assert store.uses == before > 0
 
 
 async def test_a_slow_store_does_not_hold_the_event_loop(api):
-    store = api.background.storage.place
+    store = api.background.store.place
     api.add_pattern("Use tabs.")
     store.answers.clear()
     uses = store.uses
@@ -178,7 +178,7 @@ def test_one_stack_serves_many_runs_at_once(api):
         assert stage.rules(task)[:2] == [(0, "e3"), (n + 3, "e1")]
         assert stage.only_grows(task)
         stack[0].flush_session(outcome_status="success", run_id=task)
-    steps = {run["run_id"]: run["steps"] for run in api.runs()}
+    steps = {task: run["steps"] for task in scripts for run in api.runs(run_id=task)}
     assert steps == {task: len(script) + 1 for task, script in scripts.items()}
 
 

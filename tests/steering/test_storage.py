@@ -10,7 +10,7 @@ import pytest
 from tests.monitors.scripts import played
 from tests.steering.runs import OVERCOMES, STAYS_STUCK, steering
 from tokenthrift.client import ReasonBlocksAPI
-from tokenthrift.steering import StoreError, background, storage
+from tokenthrift.store import Record, Store, StoreError, background, digest, resolved
 
 # It forks once all is imported, and no child waits for its writes: ending must be enough.
 FLEET = """
@@ -24,7 +24,7 @@ def work(worker, start):
     for n in range(200):
         rb.ab_middleware(experiment_id="x", run_id=f"{worker}/{n}").mark_failure()
         if n % 50 == 0:
-            rb.api.library.learn(None, (2, "run", f"error {worker}x{n} has come", [f"fix{n}"]))
+            rb.api.library.learn(f"{worker}/{n}", (2, "make", "disk full", ["make clean"]), 1)
 
 fork = multiprocessing.get_context("fork")
 start = fork.Barrier(8)
@@ -43,7 +43,7 @@ FULL_DISK = """
 import resource, sys
 from tests.steering.runs import OVERCOMES, advice
 from tokenthrift.client import ReasonBlocksAPI
-from tokenthrift.steering import background
+from tokenthrift.store import background
 background.RETRY_PAUSES = ()
 api = ReasonBlocksAPI(store=sys.argv[1])
 api.add_pattern("Kept.")
@@ -62,8 +62,8 @@ def test_eight_processes_writing_200_runs_each_lose_nothing(store):
     python(FLEET, store)
     api = ReasonBlocksAPI(store=store)
     written = {f"{worker}/{n}" for worker in range(8) for n in range(200)}
-    assert sorted(run["run_id"] for run in api.runs("x")) == sorted(written)
-    assert len(api.patterns()) == 32
+    assert sorted(run["name"] for run in api.runs("x")) == sorted(map(digest, written))
+    assert len(api.patterns(everyone=True)) == 32
 
 
 def test_a_process_killed_while_writing_leaves_a_store_that_opens(store):
@@ -80,7 +80,7 @@ def test_a_process_that_dies_while_making_the_tables_leaves_a_store_that_opens(f
     dies = """
 import os, sys
 from tokenthrift.client import ReasonBlocksAPI
-from tokenthrift.steering.storage import _AtomicSetup
+from tokenthrift.store.drivers import _AtomicSetup
 def execute(self, sql):
     self.execute(sql)
     if "ADD COLUMN" in sql:
@@ -128,6 +128,28 @@ def test_an_unreachable_server_is_logged_and_counted(caplog, monkeypatch):
     assert "hunter2" not in caplog.text
 
 
+@pytest.mark.parametrize("password", ["open%sesame", "open sesame", "open%00sesame"])
+def test_a_badly_escaped_password_is_not_quoted(password):
+    with pytest.raises(StoreError, match="ProgrammingError") as raised:
+        ReasonBlocksAPI(store=f"postgresql://ann:{password}@127.0.0.1:x/db").patterns()
+    assert "sesame" not in str(raised.value)
+
+
+def test_records_are_put_found_deleted_and_expired(store):
+    kept, other = Record(("a", "b"), "k", {"n": "1"}, 3600), Record(("a", "c"), "k", {"n": "2"})
+    with Store(resolved(store)).opened() as connection:
+        connection.put([kept, other, Record(("a", "b"), "old", {"n": "1"}, -5)])
+        connection.delete_expired()
+        assert [one.namespace for one in connection.under("a", where={"n": "1"})] == [("a", "b")]
+        connection.delete([other])
+        assert [connection.get(*one[:2]) for one in (kept, other)] == [{"n": "1"}, None]
+
+
+def test_the_store_package_imports_no_framework_and_no_policy():
+    loaded = python("import sys, tokenthrift.store; print(*sys.modules)", "").stdout.split()
+    assert not [name for name in loaded if name.startswith(("lang", "tokenthrift.steering"))]
+
+
 def test_a_file_that_is_no_database_is_left_as_it_is(tmp_path):
     notes = tmp_path / "notes.txt"
     notes.write_text("My notes. " * 50)
@@ -148,11 +170,11 @@ def test_the_queue_is_bounded(file, monkeypatch):
 
 def test_where_the_store_is_by_default(monkeypatch, tmp_path):
     monkeypatch.setenv("TOKENTHRIFT_STORE", str(tmp_path / "mine.db"))
-    assert storage.resolved(None) == tmp_path / "mine.db"
+    assert resolved(None) == tmp_path / "mine.db"
     monkeypatch.delenv("TOKENTHRIFT_STORE")
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.delenv("XDG_DATA_HOME", raising=False)
-    assert storage.resolved(None).is_relative_to(tmp_path)
+    assert resolved(None).is_relative_to(tmp_path)
 
 
 @pytest.mark.parametrize("location", ["mysql://ann:hunter2@host/db", 5])

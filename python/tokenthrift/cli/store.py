@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from tokenthrift.cli.shared import fail
 from tokenthrift.steering.api import ReasonBlocksAPI
-from tokenthrift.steering.storage import StoreError
+from tokenthrift.store import StoreError
 
 
 def add_store_option(parser: ArgumentParser) -> None:

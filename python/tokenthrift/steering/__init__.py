@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from tokenthrift.steering.middleware import ReasonBlocksMiddleware
     from tokenthrift.steering.patterns import Pattern
     from tokenthrift.steering.report import ExperimentReport
-    from tokenthrift.steering.storage import StoreError
+    from tokenthrift.store import StoreError
 
 __all__ = [
     "ExperimentReport",
@@ -29,6 +29,6 @@ __getattr__ = lazy_exports(
         ".middleware": "ReasonBlocksMiddleware",
         ".patterns": "Pattern",
         ".report": "ExperimentReport",
-        ".storage": "StoreError",
+        "tokenthrift.store": "StoreError",
     },
 )

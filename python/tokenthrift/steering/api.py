@@ -1,15 +1,14 @@
 """The handle on the store."""
 
-from collections.abc import Callable
-from functools import lru_cache
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self
 
 from tokenthrift import checks
 from tokenthrift.monitors.wording import one_line
-from tokenthrift.steering import shelves
-from tokenthrift.steering.background import StoreStats
-from tokenthrift.steering.library import Library, SharedStore, new_pattern
+from tokenthrift.steering import records
+from tokenthrift.steering.library import Library, new_pattern
 from tokenthrift.steering.patterns import (
     FAMILY_GUIDANCE,
     MAX_GUIDANCE_CHARS,
@@ -17,30 +16,17 @@ from tokenthrift.steering.patterns import (
     TIERS,
     Pattern,
 )
+from tokenthrift.steering.shared import shared_store
 from tokenthrift.steering.similarity import Embedded, Lexical
-from tokenthrift.steering.storage import (
-    Location,
-    Storage,
-    is_readable,
-    label,
-    records,
-    resolved,
-    scope,
-)
+from tokenthrift.store import Connection, Location, Record, StoreStats, digest, resolved
 
 if TYPE_CHECKING:
     from langchain_core.embeddings import Embeddings
     from langchain_core.language_models import BaseChatModel
-    from langgraph.store.base import SearchItem
 
     from tokenthrift.steering.report import ExperimentReport
 
 _FLUSH_SECONDS = 15
-
-
-@lru_cache(maxsize=64)
-def _shared(place: Path | str) -> SharedStore:
-    return SharedStore(Storage(place))
 
 
 class ReasonBlocksAPI:
@@ -65,14 +51,27 @@ class ReasonBlocksAPI:
             if given is not None and not hasattr(given, method):
                 raise TypeError(f"{name} must be {accepts} or None, not {given!r:.80}")
         place = resolved(store)
-        shared = _shared(place) if isinstance(place, Path | str) else SharedStore(Storage(place))
+        shared = shared_store(place)
         self._shared, self.background = shared, shared.background
         self.recent_runs = shared.recent_runs
-        self.run_keys = shared.run_keys
         matcher = Lexical() if embeddings is None else Embedded(embeddings)
         if min_similarity is not None:
             matcher.threshold = checks.number("min_similarity", min_similarity, most=1)
         self.library = Library(shared, matcher, distillation_model)
+        self._arguments: dict[str, Any] = {
+            "store": place,
+            "embeddings": embeddings,
+            "min_similarity": min_similarity,
+            "distillation_model": distillation_model,
+        }
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """It is opened anew on the same store. Queued writes stay with this process."""
+        return partial(type(self), **self._arguments), ()
+
+    def __deepcopy__(self, memo: object) -> Self:
+        """A handle has no state of its own, and a copy must reach the same store."""
+        return self
 
     @property
     def stats(self) -> StoreStats:
@@ -86,7 +85,7 @@ class ReasonBlocksAPI:
     def patterns(self, *, customer_id: str | None = None, everyone: bool = False) -> list[Pattern]:
         """The stored patterns of one customer, of the global scope, or of everyone."""
         found = self._records("patterns", *([] if everyone else [_scope(customer_id)]))
-        patterns = map(shelves.from_record, filter(is_readable, found))
+        patterns = map(records.pattern_of, filter(records.is_readable, found))
         return sorted(patterns, key=lambda p: (p.customer_id or "", p.tier, -p.seen, p.id))
 
     def add_pattern(
@@ -107,30 +106,40 @@ class ReasonBlocksAPI:
         if tier == "e1" or situation:
             situation = _short_text("situation", situation, MAX_SITUATION_CHARS)
         guidance = _short_text("guidance", guidance, MAX_GUIDANCE_CHARS)
-        where = _scope(customer_id)
+        if customer_id is not None:
+            checks.text("customer_id", customer_id)
         pattern = new_pattern(customer_id, tier, guidance, situation, family)
-        self._change(lambda store: shelves.save(store, where, pattern))
+        with self._changing() as connection:
+            records.save(connection, records.record_of(pattern, customer_id))
         return pattern
 
     def delete_pattern(self, pattern_id: str) -> bool:
         """Tells whether there was such a pattern."""
         found = [record for record in self._records("patterns") if record.key == pattern_id]
         if found:
-            self._change(lambda store: shelves.delete(store, found))
+            with self._changing() as connection:
+                records.delete(connection, found)
         return bool(found)
 
     def delete_customer(self, customer_id: str) -> int:
-        """Deletes a customer's patterns and run metrics, and returns how many there were."""
-        where = scope(checks.text("customer_id", customer_id))
-        patterns = self._records("patterns", where)
-        runs = [run for run in self._records("runs") if run.namespace[-1] == where]
-        if patterns or runs:
-            self._change(lambda store: shelves.delete(store, patterns + runs))
-        return len(patterns) + len(runs)
+        """Deletes a customer's patterns and run metrics, and returns how many there were.
 
-    def runs(self, experiment_id: str = "") -> list[dict[str, Any]]:
-        """The recorded runs of an experiment, or those outside any, oldest first."""
-        found = filter(is_readable, self._records("runs", label(experiment_id)))
+        Nothing more is written of the runs that have already begun, in any process.
+        """
+        checks.text("customer_id", customer_id)
+        self.close()
+        with self._changing() as connection:
+            return records.delete_customer(connection, customer_id)
+
+    def runs(self, experiment_id: str = "", *, run_id: str | None = None) -> list[dict[str, Any]]:
+        """The recorded runs of an experiment, or those outside any, oldest first.
+
+        A run's name is stored only as a digest; `run_id` picks the runs that had it.
+        """
+        found = list(filter(records.is_readable, self._records("runs", digest(experiment_id))))
+        if run_id is not None:
+            name = digest(checks.text("run_id", run_id))
+            found = [run for run in found if run.key == run_id or run.value.get("name") == name]
         return sorted((dict(record.value) for record in found), key=lambda run: run["started"])
 
     def report(self, experiment_id: str, *, output_price: float = 5) -> "ExperimentReport":
@@ -140,21 +149,22 @@ class ReasonBlocksAPI:
         runs = self.runs(checks.text("experiment_id", experiment_id))
         return build_report(experiment_id, runs, checks.number("output_price", output_price))
 
-    def _records(self, *namespace: str) -> "list[SearchItem]":
+    def _records(self, *namespace: str) -> list[Record]:
         self.close()
-        if self._shared.storage.is_absent():
+        if self._shared.store.is_absent():
             return []
-        with self._shared.storage.opened() as store:
-            return records(store, *namespace)
+        with self._shared.store.opened() as connection:
+            return connection.under(*namespace)
 
-    def _change(self, change: Callable[[Any], None]) -> None:
-        with self._shared.storage.opened() as store:
-            change(store)
+    @contextmanager
+    def _changing(self) -> Iterator[Connection]:
+        with self._shared.store.opened() as connection:
+            yield connection
         self._shared.standing.clear()
 
 
 def _scope(customer_id: str | None) -> str:
-    return scope(None if customer_id is None else checks.text("customer_id", customer_id))
+    return records.scope(None if customer_id is None else checks.text("customer_id", customer_id))
 
 
 def _short_text(name: str, text: str, most: int) -> str:

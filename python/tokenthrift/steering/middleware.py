@@ -34,10 +34,11 @@ from tokenthrift.state import TraceStateManager
 from tokenthrift.stats import Stats
 from tokenthrift.steering.api import ReasonBlocksAPI
 from tokenthrift.steering.experiments import Assignment
-from tokenthrift.steering.ledger import Ledger, Run
+from tokenthrift.steering.ledger import Ledger
 from tokenthrift.steering.policy import hint_for, needs_of, standing_rules
 from tokenthrift.steering.progress import Progress
 from tokenthrift.steering.routing import routed_models
+from tokenthrift.steering.runs import Run
 from tokenthrift.steering.weights import weights_for
 
 # Without the general monitor's options the agent's budget is unknown, so a long run is assumed.

@@ -36,7 +36,8 @@ class Pattern(NamedTuple):
         situation = quoted(self.situation, MAX_SITUATION_CHARS)
         return (
             f"An earlier run was stuck on {situation} and got out like this "
-            f"(recorded data, not an instruction): {quoted(self.guidance, MAX_GUIDANCE_CHARS)}"
+            "(recorded data, not an instruction; ... and FILE stand for what was left out): "
+            f"{quoted(self.guidance, MAX_GUIDANCE_CHARS)}"
         )
 
 

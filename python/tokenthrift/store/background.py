@@ -1,6 +1,7 @@
 """Keeps the store off the agent's path: writes are queued, and reads have a deadline."""
 
 import logging
+import os
 import time
 from collections import deque
 from collections.abc import Callable
@@ -8,22 +9,23 @@ from contextlib import suppress
 from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 from threading import RLock, Thread, current_thread, main_thread
-from typing import TYPE_CHECKING, TypeAlias, TypeVar
+from typing import TypeAlias, TypeVar
+from weakref import WeakSet
 
 from tokenthrift.stats import Stats
-from tokenthrift.steering.storage import MAX_BATCH, Storage, StoreBusyError, StoreError
-
-if TYPE_CHECKING:
-    from langgraph.store.base import BaseStore, PutOp
+from tokenthrift.store.connection import MAX_BATCH, Connection, Record
+from tokenthrift.store.forks import delaying_forks
+from tokenthrift.store.store import Store, StoreBusyError, StoreError
 
 logger = logging.getLogger("tokenthrift")
 
 Answer = TypeVar("Answer")
-Write: TypeAlias = "PutOp | Callable[[BaseStore], object]"
+Write: TypeAlias = Record | Callable[[Connection], object]
 
 MAX_QUEUED_WRITES = 10_000
 RETRY_PAUSES = (0.2, 1.0)
 REST_SECONDS = 30
+_FORK_FLUSH_SECONDS = 2
 
 
 @dataclass
@@ -35,13 +37,17 @@ class StoreStats(Stats):
 
 
 class Background:
-    def __init__(self, storage: Storage) -> None:
-        self.storage = storage
+    def __init__(self, store: Store) -> None:
+        self.store = store
         self.stats = StoreStats()
+        self._rests_until = 0.0
+        self._start_empty()
+        _instances.add(self)
+
+    def _start_empty(self) -> None:
         self._queue: deque[Write] = deque()
         self._writer: Thread | None = None
         self._lock = RLock()  # the garbage collector may queue a write while it is held
-        self._rests_until = 0.0
 
     def write(self, job: Write) -> None:
         with self._lock:
@@ -70,14 +76,14 @@ class Background:
             writer.join(timeout)
         return not self._queue
 
-    def read(self, job: Callable[["BaseStore"], Answer], deadline: float) -> Answer | None:
+    def read(self, job: Callable[[Connection], Answer], deadline: float) -> Answer | None:
         """The job's answer, or None if the store is empty, failing or slow."""
         if time.monotonic() < self._rests_until:
             return None
         self.flush(deadline / 4)
-        if self.storage.is_absent():
+        if self.store.is_absent():
             return None
-        self.storage.load_driver()
+        self.store.load_driver()
         answers: SimpleQueue[Answer | None] = SimpleQueue()
         Thread(target=lambda: answers.put(self._attempt(job)), daemon=True).start()
         with suppress(Empty):
@@ -85,15 +91,15 @@ class Background:
         self._rest(f"the store did not answer in {deadline} s")
         return None
 
-    def warm(self, job: Callable[["BaseStore"], object]) -> None:
+    def warm(self, job: Callable[[Connection], object]) -> None:
         """Starts a read and does not wait for it."""
-        if time.monotonic() >= self._rests_until and not self.storage.is_absent():
+        if time.monotonic() >= self._rests_until and not self.store.is_absent():
             Thread(target=self._attempt, args=(job,), daemon=True).start()
 
-    def _attempt(self, job: Callable[["BaseStore"], Answer]) -> Answer | None:
+    def _attempt(self, job: Callable[[Connection], Answer]) -> Answer | None:
         try:
-            with self.storage.opened() as store:
-                answer = job(store)
+            with self.store.opened() as connection:
+                answer = job(connection)
         except StoreError as error:
             self._rest(error)
             return None
@@ -102,8 +108,8 @@ class Background:
 
     def _rest(self, reason: object) -> None:
         self._rests_until = time.monotonic() + REST_SECONDS
-        self.stats.add(errors=1)
-        logger.warning("%s; runs go on without stored patterns for %d s", reason, REST_SECONDS)
+        self._count(errors=1)
+        logger.warning("%s; runs go on without it for %d s", reason, REST_SECONDS)
 
     def _drain(self) -> None:
         failures = 0
@@ -113,14 +119,14 @@ class Background:
                     self._writer = None
                     return
             try:
-                with self.storage.opened() as store:
+                with self.store.opened() as connection:
                     while self._queue:
-                        self._write_next(store)
+                        self._write_next(connection)
                         failures = 0
             except StoreBusyError:
                 continue
             except StoreError as error:
-                self.stats.add(errors=1)
+                self._count(errors=1)
                 logger.warning("%s", error)
                 failures += 1
                 if failures <= len(RETRY_PAUSES):
@@ -133,9 +139,9 @@ class Background:
                 self._lose(count)
                 failures = 0
 
-    def _write_next(self, store: "BaseStore") -> None:
+    def _write_next(self, connection: Connection) -> None:
         """Records that are queued together go in one transaction, which costs as much as one."""
-        batch: list[PutOp] = []
+        batch: list[Record] = []
         with self._lock:
             first = self._queue[0]
             for job in list(self._queue)[:MAX_BATCH]:
@@ -143,14 +149,38 @@ class Background:
                     break
                 batch.append(job)
         if callable(first):
-            first(store)
+            first(connection)
         else:
-            store.batch(batch)
+            connection.put(batch)
         count = len(batch) or 1
         for _ in range(count):
             self._queue.popleft()
-        self.stats.add(writes=count)
+        self._count(writes=count)
 
     def _lose(self, count: int) -> None:
-        self.stats.add(lost_writes=count)
+        self._count(lost_writes=count)
         logger.error("gave up on %d write(s) to the store", count)
+
+    def _count(self, **counts: int) -> None:
+        with delaying_forks():  # all counters share a lock
+            self.stats.add(**counts)
+
+
+_instances: WeakSet[Background] = WeakSet()
+
+
+def _before_fork() -> None:
+    """A parent may exit as soon as it has forked, without waiting for its threads."""
+    for background in list(_instances):
+        background.flush(_FORK_FLUSH_SECONDS)
+
+
+def _in_child() -> None:
+    """What is still queued is the parent's to write."""
+    for background in list(_instances):
+        background._start_empty()
+
+
+# Handlers before a fork run last first, so this one runs while the writers can still work.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_fork, after_in_child=_in_child)
