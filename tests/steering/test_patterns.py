@@ -96,7 +96,12 @@ def test_a_lesson_tells_a_similar_run_what_was_wrong_and_what_to_do(api):
 
 @pytest.mark.parametrize(
     ("error", "fix"),
-    [("Error: zorp", sh("make clean")), (MISSING_YAML, sh("zorp")), (MISSING_YAML, edit("a.py"))],
+    [
+        ("Error: zorp", sh("make clean")),
+        ('Error: File "a.py", line 3', sh("make clean")),
+        (MISSING_YAML, sh("zorp")),
+        (MISSING_YAML, edit("a.py")),
+    ],
 )
 def test_a_lesson_that_would_say_nothing_is_not_stored(api, error, fix):
     stuck = sh("python app.py", error, 1)

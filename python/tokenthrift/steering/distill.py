@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 Lesson = tuple[int, str, str, list[str]]  # the failures, the call, its error and the remedies
 
 _TELLING_WORDS = 4
-_ANY_ERROR = Topic("err error exception failed failure fatal warning")
+_ANY_ERROR = Topic("err error exception failed failure fatal last line warning")
 _ANY_REMEDY = Topic(
     "bash cat cd command content create echo edit editor grep head new old path python replace rm "
     "sed sh str tail text write c cpp go h java js py rb rs ts 1 2 e f n rf"
