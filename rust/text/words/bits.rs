@@ -27,9 +27,9 @@ impl<'a> Blocks<'a> {
     #[inline(always)]
     pub fn new(bytes: &'a [u8], padding: u8) -> Self {
         let (whole, rest) = bytes.as_chunks();
-        let mut last = [padding; 64];
-        last[..rest.len()].copy_from_slice(rest);
-        Self { whole, last }
+        let mut blocks = Self { whole, last: [padding; 64] };
+        blocks.last[..rest.len()].copy_from_slice(rest);
+        blocks
     }
 
     #[inline(always)]

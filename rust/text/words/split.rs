@@ -87,12 +87,11 @@ pub fn spaces<S: Simd>(block: u8x64<S>) -> u64 {
 #[inline(always)]
 pub fn find<S: Simd>(simd: S, bytes: &[u8]) -> Edges {
     let text = Blocks::new(bytes, b' ');
-    let (mut blocks, mut count, mut after_space) = (Vec::with_capacity(text.count()), 0, Shift(1));
-    for index in 0..text.count() {
+    let (mut blocks, mut count, mut after_space) = (vec![0; text.count()], 0, Shift(1));
+    for (index, edges) in blocks.iter_mut().enumerate() {
         let spaces = spaces(text.load(simd, index));
-        let edges = spaces ^ after_space.next(spaces);
+        *edges = spaces ^ after_space.next(spaces);
         count += edges.count_ones() as usize;
-        blocks.push(edges);
     }
     Edges { blocks, count }
 }
