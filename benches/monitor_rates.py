@@ -12,8 +12,8 @@ import json
 import random
 from collections import Counter, defaultdict
 
-from tokenthrift.formats.read import read_entries
-from tokenthrift.formats.view import REPLY, RESULT
+from tokenthrift.core.prompt import REPLY, RESULT
+from tokenthrift.formats import read_entries
 from tokenthrift.monitors import build_steps_from_messages, replay_hints
 
 MAX_TOOL_CALLS = 250

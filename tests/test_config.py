@@ -18,10 +18,11 @@ from tests.monitors.scripts import (
 from tokenthrift import Prices, TokenSavingMiddleware
 from tokenthrift.client import ReasonBlocks, ReasonBlocksAPI
 from tokenthrift.config import ReasonBlocksConfig, build_middleware
+from tokenthrift.core.options import Options
 from tokenthrift.fsm import DifficultyFSM
 from tokenthrift.state import TraceStateManager
-from tokenthrift.token_saving.options import DEFAULTS
 
+DEFAULTS = vars(Options())
 STEERING = ("enable_e1", "enable_e2", "enable_e3", "enable_monitor_steering", "enable_distillation")
 NO_STEERING = dict.fromkeys(STEERING, False)
 LONG_RESULTS = [Step("cat", {"n": n}, f"{word(n)} " * 4000) for n in range(6)]
@@ -82,6 +83,8 @@ def other_than(name, default):
         "prompt_caching_ttl": "1h",
         "prices": {"claude": Prices(0.2)},
         "context_window": 9000,
+        "keep_result": bool,
+        "is_tool_output": bool,
     }
     if name in special:
         return special[name]
@@ -92,8 +95,8 @@ def other_than(name, default):
 def test_each_compression_option_has_a_field_that_reaches_the_compressor(name):
     value = other_than(name, DEFAULTS[name])
     [saver] = stack(**NO_STEERING, **{f"ts_{name}": value})
-    assert getattr(saver._engine.options, name) == value
-    assert getattr(TokenSavingMiddleware()._engine.options, name) != value
+    assert getattr(saver._options, name) == value
+    assert getattr(TokenSavingMiddleware()._options, name) != value
 
 
 MONITOR = {"enable_general_monitor": True}

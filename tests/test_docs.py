@@ -11,7 +11,7 @@ import tokenthrift
 from tests.support.agent import Scripted, history, read
 from tests.support.claude import Claude
 from tests.support.prefix_cache import PrefixCached
-from tokenthrift.token_saving.options import DEFAULTS
+from tokenthrift.core.options import MiddlewareOptions
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -50,7 +50,7 @@ def test_the_links_lead_somewhere(page):
 
 def test_every_option_and_count_is_documented():
     text = (ROOT / "docs" / "options.md").read_text("utf-8")
-    names = [*DEFAULTS, *vars(tokenthrift.TokenSavingStats())]
+    names = [*vars(MiddlewareOptions()), *vars(tokenthrift.TokenSavingStats())]
     assert [name for name in names if f"`{name}`" not in text] == []
 
 

@@ -1,6 +1,7 @@
 import pytest
 
-from tokenthrift.models import Prices, describe_model
+from tokenthrift.core.models import describe_model
+from tokenthrift.core.prices import Prices
 
 
 @pytest.mark.parametrize(
@@ -17,13 +18,14 @@ from tokenthrift.models import Prices, describe_model
         ("us.anthropic.claude-sonnet-5-6-v1:0", 0.05, "breakpoints", "bound"),
         ("anthropic/claude-opus-5.5", 0.05, "breakpoints", "bound"),
         ("claude-fable-5-2", 0.025, "breakpoints", "bound"),
-        ("claude-mythos-5-1", 0.1, "breakpoints", "bound"),
-        ("gpt-4o", 0.1, "automatic", "free"),
-        ("o3-mini", 0.1, "automatic", "free"),
+        ("claude-mythos-5-1", 0.025, "breakpoints", "bound"),
+        ("gpt-4o", 0.5, "automatic", "free"),
+        ("o3-mini", 0.5, "automatic", "free"),
         ("gpt-5.5", 0.1, "automatic", "free"),
         ("gpt-6.1-sol", 0.05, "automatic", "fragile"),
-        ("models/gemini-4-pro", 0.05, "automatic", "free"),
-        ("llama3", 0.1, "unknown", "unknown"),
+        ("models/gemini-3-pro", 0.1, "automatic", "free"),
+        ("openrouter/deepseek/deepseek-v4-flash", 0.02, "automatic", "free"),
+        ("llama3", 0.025, "unknown", "unknown"),
     ],
 )
 def test_names_as_providers_and_gateways_write_them(name, read, cache, thinking):
@@ -34,4 +36,4 @@ def test_names_as_providers_and_gateways_write_them(name, read, cache, thinking)
 def test_the_longest_matching_override_wins():
     prices = {"claude": Prices(read=0.3), "claude-opus": Prices(read=0.2)}
     assert describe_model("claude-opus-5-6", prices).prices.read == 0.2
-    assert describe_model("gpt-4o", prices).prices.read == 0.1
+    assert describe_model("gpt-4o", prices).prices.read == 0.5

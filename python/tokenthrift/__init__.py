@@ -10,9 +10,11 @@ from tokenthrift._lazy import lazy_exports
 if TYPE_CHECKING:
     from tokenthrift.client import ReasonBlocks
     from tokenthrift.config import ReasonBlocksConfig, build_middleware
+    from tokenthrift.core.options import ToolResult
+    from tokenthrift.core.prices import Prices
+    from tokenthrift.core.record import Hint
+    from tokenthrift.formats.langchain import hints_given
     from tokenthrift.fsm import DifficultyFSM, FSMState
-    from tokenthrift.hints import Hint, hints_given
-    from tokenthrift.models import Prices
     from tokenthrift.monitors import GeneralMonitorMiddleware, GeneralMonitorStats
     from tokenthrift.state import TraceStateManager
     from tokenthrift.steering import (
@@ -43,8 +45,10 @@ else:
             ".client": "ReasonBlocks",
             ".config": "ReasonBlocksConfig build_middleware",
             ".fsm": "DifficultyFSM FSMState",
-            ".hints": "Hint hints_given",
-            ".models": "Prices",
+            ".core.options": "ToolResult",
+            ".core.prices": "Prices",
+            ".core.record": "Hint",
+            ".formats.langchain": "hints_given",
             ".monitors": "GeneralMonitorMiddleware GeneralMonitorStats",
             ".state": "TraceStateManager",
             ".steering": "ExperimentReport Pattern ReasonBlocksAPI ReasonBlocksMiddleware "
@@ -73,6 +77,7 @@ __all__ = [
     "StoreError",
     "TokenSavingMiddleware",
     "TokenSavingStats",
+    "ToolResult",
     "TraceStateManager",
     "WordClassifier",
     "apply_keep_mask",

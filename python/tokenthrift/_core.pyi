@@ -1,10 +1,15 @@
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar, TypeAlias, final
+import builtins
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import ClassVar, final
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tokenthrift.formats.view import Entry
+from tokenthrift.compression.settings import Settings
+from tokenthrift.compression.terms import Terms
+from tokenthrift.core.prompt import Entry
+
+class PanicException(BaseException): ...
 
 def compress_tool_output(
     content: str, *, threshold_chars: int = 1800, head_chars: int = 900, tail_chars: int = 700
@@ -28,23 +33,66 @@ class HeuristicClassifier:
     def ratio(self) -> float | None: ...
     def __call__(self, words: list[str]) -> list[bool]: ...
 
-# Edits (entry, part, text, omits), replies without thinking, the breakpoint's entry, whether it is
-# the last breakpoint, the record, and the counts for the stats.
-_Plan: TypeAlias = tuple[
-    list[tuple[int, int, str, bool]], list[int], int | None, bool, dict[str, Any], dict[str, int]
-]
+@final
+class Scanner:
+    def __new__(cls, ignored: list[str] = ..., is_local: bool = False) -> Scanner: ...
+    def scan(self, messages: Iterable[object]) -> Scan: ...
+
+@final
+class Scan:
+    markers: list[tuple[int, str]]
+    def __len__(self) -> int: ...
+    def key(self, count: int) -> int: ...
+
+@final
+class Edit:
+    entry: int
+    part: int
+    text: str
+
+@final
+class Plan:
+    # What has changed since the plan before. Entries are numbered as they were given.
+    edits: list[Edit]
+    unpictured: list[int]
+    unthought: list[int]
+    folded: list[int]
+    note: str | None  # the new note of a fold
+    note_before: int
+    # This request.
+    breakpoint: int | None
+    holds_back: bool  # nothing after the breakpoint should be cached
+    has_unvouched: bool
+    follows_pause: bool
+    overflows: bool
+    # For its record.
+    preamble: int
+    prefix: int
+    after: int | None
+    edits_from: int | None
+    batched: bool | None
+    relief: list[str]
+    # Estimates, in the provider's tokens.
+    size: int
+    limit: int
+    removed: int
+    read: int  # from the cache
+    bare_read: int  # the same, had nothing ever been edited
+    counts: dict[str, int]  # for the stats
+
+@final
+class Ungraded:
+    texts: dict[int, str]
 
 @final
 class History:
-    def __new__(cls, options: object, terms: tuple[Any, ...], counted: int) -> History: ...
-    @property
-    def counted(self) -> int: ...
-    @property
-    def has_derived(self) -> bool: ...
-    def set_grades(self, key: int, grades: bytes) -> None: ...
+    counted: int
+    bytes: int
+    def __new__(cls, settings: Settings, terms: Terms, counted: int) -> History: ...
+    def set_grades(self, key: int, grades: builtins.bytes) -> None: ...
     def plan(
-        self, entries: Sequence[tuple[Any, ...]], head: tuple[int, float]
-    ) -> _Plan | list[tuple[int, str]] | None: ...
+        self, entries: Iterable[Entry], *, preamble: int, at: int | None, refused_at: float | None
+    ) -> Plan | Ungraded | None: ...
 
 def tidy_text(text: str) -> str: ...
 def digest_text(text: str, strength: float) -> str: ...
@@ -91,11 +139,5 @@ class Topic:
 
 def step_difficulty(text: str) -> float: ...
 def count_tokens(text: str) -> int: ...
+def estimate_tokens(text: str) -> float: ...
 def texts_holding(quotes: list[str], texts: list[str]) -> list[list[int]]: ...
-
-@final
-class Watch:
-    def __len__(self) -> int: ...
-    def append(self, message: object, deep: bool) -> int: ...
-    def whole(self, slot: int, messages: list[tuple[Any, bool]]) -> None: ...
-    def holds(self, messages: list[Any]) -> bool: ...

@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 from uuid import uuid4
 
-from tokenthrift import checks
 from tokenthrift._core import step_difficulty
 from tokenthrift.config import ReasonBlocksConfig
+from tokenthrift.core import checks
 from tokenthrift.fsm import DifficultyFSM
 from tokenthrift.state import TraceStateManager
 from tokenthrift.steering.api import ReasonBlocksAPI
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from langchain_core.embeddings import Embeddings
     from langchain_core.language_models import BaseChatModel
 
-    from tokenthrift.steering.middleware import ReasonBlocksMiddleware
+    from tokenthrift.adapters.langchain.steering import ReasonBlocksMiddleware
     from tokenthrift.store import Location
 
 __all__ = ["ReasonBlocks", "ReasonBlocksAPI"]
@@ -94,7 +94,7 @@ class ReasonBlocks:
     def _handle(
         self, assignment: Assignment | None, options: RunOptions
     ) -> "ReasonBlocksMiddleware":
-        from tokenthrift.steering.middleware import ReasonBlocksMiddleware
+        from tokenthrift.adapters.langchain.steering import ReasonBlocksMiddleware
 
         for name in options:
             checks.one_of("each option of a run", name, RunOptions.__annotations__)

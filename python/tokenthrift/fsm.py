@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from tokenthrift import checks
+from tokenthrift.core import checks
 
 
 class FSMState(StrEnum):

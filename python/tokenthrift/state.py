@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from uuid import uuid4
 
-from tokenthrift import checks
+from tokenthrift.core import checks
 from tokenthrift.fsm import FSMState
 
 

@@ -296,8 +296,10 @@ impl Digester {
         features.name_blocks(&names, |block, filled| {
             chances.extend(&self.scorer.names.predict(block)[..filled]);
         });
-        let spelled = names.iter().map(|name| spellings[&name.id].to_vec());
-        let mut found: Vec<(Vec<u8>, f32)> = spelled.zip(chances).collect();
+        let spelled = |(name, chance): (&features::Name, f32)| {
+            Some((spellings.get(&name.id)?.to_vec(), chance))
+        };
+        let mut found: Vec<_> = names.iter().zip(chances).filter_map(spelled).collect();
         found.sort_by(|a, b| b.1.total_cmp(&a.1));
         let stored = &mut self.results[result];
         (stored.outline, stored.kept) = Default::default();
@@ -320,6 +322,15 @@ impl Digester {
         self.results[result].last_size = Some((stage, fraction.min(1.0)));
         (fraction <= LARGEST_DIGEST).then_some((kept, digest))
     }
+}
+
+/// Calls `visit` with each name in a text: an identifier of several parts, a code, a long number.
+pub fn names_in(text: &[u8], mut visit: impl FnMut(&[u8])) {
+    words::scan(text, |span| {
+        if words::name_shape(&text[span.clone()]) != 0 {
+            visit(&text[span]);
+        }
+    });
 }
 
 /// One text tidied, as the result of an unknown tool. `None` if it stays as it is.

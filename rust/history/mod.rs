@@ -3,41 +3,61 @@
 //! A [`History`] is fed the messages in order and replays every past model call, from its record
 //! if it has one. So its answer follows from the transcript, the options and the terms alone.
 
+mod cache;
 mod edit;
+mod gauge;
 mod input;
 mod item;
-mod parts;
 mod planner;
+mod steps;
+#[cfg(test)]
+mod tests;
 mod thinking;
-mod tiers;
+mod window;
 
 use std::collections::VecDeque;
 
-use self::edit::Editor;
-pub use self::edit::{Edit, Wanted};
+pub use self::cache::Forecast;
+use self::cache::Ledger;
+pub use self::edit::{Edit, Note, Outbox, Saved, Wanted};
+use self::edit::{Editor, Pressure};
+use self::gauge::Gauge;
 pub use self::input::*;
-use self::item::{Item, Now, mix};
-pub use self::parts::Saved;
+use self::item::{Due, Item, Now, Thought, last_before, mix};
 use self::planner::Planner;
 use self::thinking::Chain;
+use self::window::Changes;
 
-/// What changes in the request, and what to record on the reply.
+/// With no size in its refusal, a request that was too long is taken to need this share.
+const AFTER_REFUSAL: f64 = 0.75;
+
+/// What changes in the request since the last plan, and what to record on the reply.
 pub struct Plan {
-    pub edits: Vec<Edit>,
+    pub outbox: Outbox,
     /// Replies whose thinking is left out from now on.
     pub unthought: Vec<usize>,
-    pub call: Call,
-    pub saved: Saved,
+    /// The request holds thinking that no record vouches for.
+    pub has_unvouched: bool,
+    pub verdict: Verdict,
 }
 
 /// What was decided for one model call.
-#[derive(Clone, Copy, Default)]
-pub struct Call {
+#[derive(Clone, Default)]
+pub struct Verdict {
     pub record: Record,
     /// The message that should carry our cache breakpoint.
     pub breakpoint: Option<usize>,
     /// What follows the breakpoint is about to be replaced, and is not worth caching.
     pub holds_back: bool,
+    pub follows_pause: bool,
+    /// What must stay is too large for the window.
+    pub overflows: bool,
+    /// In our tokens, and the provider's tokens for one of those.
+    pub forecast: Forecast,
+    pub token_ratio: f64,
+    /// In the provider's tokens: the request, and the most that it was allowed.
+    pub size: f64,
+    pub limit: f64,
 }
 
 pub enum Halt {
@@ -51,18 +71,19 @@ pub struct History<S> {
     terms: Terms,
     queue: VecDeque<Message<S>>,
     items: Vec<Item>,
-    /// The items that may still be edited, oldest first.
-    pending: Vec<usize>,
     now: Now,
     editor: Editor<S>,
     planner: Planner,
+    ledger: Ledger,
+    gauge: Gauge,
     chain: Chain,
-    last_head: Option<u64>,
+    /// The keys of the first message and the first reply.
+    firsts: [Option<u64>; 2],
+    last_preamble: Option<u64>,
     /// The call that was planned and has no reply yet.
-    open: Option<Call>,
+    open: Option<(Moment, Verdict)>,
     /// Calls up to this one have been counted in someone's stats.
     counted: usize,
-    derived: bool,
 }
 
 impl<S: Source> History<S> {
@@ -71,15 +92,16 @@ impl<S: Source> History<S> {
             terms,
             queue: VecDeque::new(),
             items: Vec::new(),
-            pending: Vec::new(),
             now: Now::default(),
-            editor: Editor::new(options),
-            planner: Planner::new(terms),
+            editor: Editor::new(options, terms.counter),
+            planner: Planner::default(),
+            ledger: Ledger::new(terms),
+            gauge: Gauge::new(terms),
             chain: Chain::default(),
-            last_head: None,
+            firsts: [None; 2],
+            last_preamble: None,
             open: None,
             counted,
-            derived: false,
         }
     }
 
@@ -95,142 +117,238 @@ impl<S: Source> History<S> {
         self.counted
     }
 
-    /// Whether a past call had no record, so that its decision depends on today's head.
-    pub fn has_derived(&self) -> bool {
-        self.derived || self.open.is_some() && self.queue.is_empty()
+    /// About how much memory it keeps in use.
+    pub fn bytes(&self) -> usize {
+        self.editor.bytes() + self.items.capacity() * size_of::<Item>()
     }
 
     /// Plans the call that would follow the messages so far. After `Wants` it may be called again.
-    pub fn plan(&mut self, head: Head) -> Result<Plan, Halt> {
+    pub fn plan(&mut self, moment: Moment) -> Result<Plan, Halt> {
         while let Some(message) = self.queue.front() {
-            let record = message.record;
             if message.starts_call() {
-                self.replay_call(head, record)?;
+                self.replay_call(moment, message.reply.record.clone(), message.reply.usage)?;
             } else if message.role != Role::Hint && self.open.is_some() {
                 return Err(Halt::Stale);
             }
             let message = self.queue.pop_front().expect("it was just seen");
             self.add(message);
         }
-        let call = match self.open {
-            Some(call) if call.record.head != self.opening(head, self.now.calls) => {
-                return Err(Halt::Stale);
-            }
-            Some(call) => call,
-            None => self.decide(head, None)?,
+        let verdict = match &self.open {
+            Some((planned_for, verdict)) if *planned_for == moment => verdict.clone(),
+            Some(_) => return Err(Halt::Stale),
+            None => self.decide(moment, None)?,
         };
-        self.open = Some(call);
+        self.open = Some((moment, verdict.clone()));
         self.counted = self.now.calls + 1;
-        let unthought = self.chain.take_dropped(self.terms.thinking);
-        let (edits, saved) = self.editor.take();
-        Ok(Plan { edits, unthought, call, saved })
+        let mut unthought = self.chain.take_voided();
+        unthought.retain(|_| self.terms.drops_thinking());
+        let has_unvouched = self.items.iter().any(|item| item.thought == Thought::Unvouched);
+        Ok(Plan { outbox: self.editor.take(), unthought, has_unvouched, verdict })
     }
 
-    fn replay_call(&mut self, head: Head, record: Option<Record>) -> Result<(), Halt> {
-        let sent = match self.open.take() {
-            Some(open) if record.is_some_and(|it| it.edits != open.record.edits) => {
-                Err(Halt::Stale)
+    fn replay_call(
+        &mut self,
+        moment: Moment,
+        record: Option<Record>,
+        usage: Option<Usage>,
+    ) -> Result<(), Halt> {
+        let decided = |it: &Record| (it.edits, it.at, it.relief.clone());
+        let sent = match (self.open.take(), &record) {
+            (Some((_, open)), Some(record)) if decided(record) != decided(&open.record) => {
+                return Err(Halt::Stale);
             }
-            Some(open) => Ok(open),
-            None => self.decide(head, record),
-        }?;
-        self.derived |= record.is_none();
-        self.last_head = record.map(|record| record.head);
-        self.chain.replied(sent.record.prefix, record, &self.items);
+            (Some((_, open)), _) => open,
+            (None, _) => {
+                self.decide(Moment { at: None, refused_at: None, ..moment }, record.as_ref())?
+            }
+        };
+        if let Some(usage) = usage {
+            self.gauge.report(sent.forecast.tokens, usage.input);
+            self.ledger.observe(usage.cache_read / self.gauge.ratio());
+        }
+        self.last_preamble = record.as_ref().map(|record| record.preamble);
+        let may_differ = self.now.results > 0;
+        self.chain.replied(&mut self.items, sent.record.prefix, record.as_ref(), may_differ);
         self.now.calls += 1;
         Ok(())
     }
 
     fn add(&mut self, message: Message<S>) {
-        let index = self.items.len();
         self.now.results += usize::from(message.role == Role::Result);
-        let mut item = self.editor.admit(index, message, self.now);
+        self.now.images += message.answer.images;
+        let is_frozen = self.is_frozen();
+        let (mut item, original) = self.editor.admit(&mut self.items, message, self.now, is_frozen);
         item.prefix = item.extend(self.items.last().map_or(0, |last| last.prefix));
-        if item.editable {
-            self.pending.push(index);
-        }
+        self.ledger.bare_tokens += original + item.thinking;
         if item.thinking > 0.0 {
-            self.chain.add(index);
+            self.chain.add(&mut item, self.terms.thinking);
+        }
+        let is_first = [!matches!(item.role, Role::System | Role::Hint), item.role == Role::Reply];
+        for (first, is_first) in self.firsts.iter_mut().zip(is_first) {
+            *first = first.or(is_first.then_some(item.key));
         }
         self.items.push(item);
     }
 
-    /// The head as a call saw it that had `replies` before it. It takes in the first message and the
-    /// first reply, since a summariser or a trimmer removes one of them.
-    fn opening(&self, head: Head, replies: usize) -> u64 {
-        let key = |test: fn(Role) -> bool| {
-            self.items.iter().find(|it| test(it.role)).map_or(0, |it| it.key)
-        };
-        let first = mix(head.hash, key(|role| !matches!(role, Role::System | Role::Hint)));
-        if replies == 0 { first } else { mix(first, key(|role| role == Role::Reply)) }
+    fn is_frozen(&self) -> bool {
+        self.terms.thinking == Thinking::Unknown && self.chain.has_begun()
+    }
+
+    /// The preamble as a call saw it that had `replies` before it. It takes in the first message
+    /// and the first reply, since a summariser or a trimmer removes one of them.
+    fn opening(&self, moment: Moment, replies: usize) -> u64 {
+        let [message, reply] = self.firsts.map(Option::unwrap_or_default);
+        let first = mix(moment.preamble, message);
+        if replies == 0 { first } else { mix(first, reply) }
     }
 
     /// Makes the edits of one call: those that its record names, or else those that pay.
-    fn decide(&mut self, head: Head, recorded: Option<Record>) -> Result<Call, Halt> {
-        let batches = self.terms.cache != Cache::None
-            || self.terms.loses_thinking() && self.chain.has_begun();
-        self.editor.set_batched(batches);
-        // With the start of the request changed, no cache or thinking is left to lose.
-        let has_changed = |head: u64| self.last_head.is_some_and(|last| last != head);
-        let restarts = match recorded {
-            Some(record) => record.edits == Some(ALL_EDITS) && has_changed(record.head),
-            None => has_changed(self.opening(head, self.now.calls.saturating_sub(1))),
-        };
-        // The second call's head always differs, so its record cannot tell. Its `after` can.
-        let cold = restarts && batches && self.now.calls > 1;
-        if restarts && !cold && recorded.is_none() {
-            self.chain.invalidate(0, &self.items);
-        }
-        let frozen = self.terms.cache == Cache::Remote;
-        let due = if frozen {
-            Vec::new()
-        } else {
-            self.editor.due(&mut self.items, &self.pending, self.now)
-        };
-        let advice = self.planner.advise(&self.items, &due, &self.chain, self.now, head.tokens);
-        let edits = match recorded {
-            Some(record) => record.edits,
-            None if restarts || !batches => Some(ALL_EDITS),
-            None => advice.start.map(|start| self.items[start].key),
-        };
-
-        // An anchor that is gone was summarised away, with everything before it.
-        let start = |anchor| due.iter().position(|due| self.items[due.index].key == anchor);
-        let batch = edits.map_or(&[][..], |anchor| &due[start(anchor).unwrap_or(0)..]);
-        if let Some(wanted) = self.editor.wanted(&self.items, batch, &self.queue) {
+    fn decide(&mut self, moment: Moment, recorded: Option<&Record>) -> Result<Verdict, Halt> {
+        let is_remote = self.terms.cache == Cache::Remote;
+        let may_edit = recorded.is_none_or(|it| it.edits.is_some() || !it.relief.is_empty());
+        if may_edit
+            && !is_remote
+            && let Some(wanted) = self.editor.wanted(&self.items, self.now, &self.queue)
+        {
             return Err(Halt::Wants(wanted));
         }
-        let counts = recorded.is_none() && self.now.calls >= self.counted;
-        let first_changed = self.editor.apply(&mut self.items, batch, counts);
-        if let Some(first) = first_changed {
+        let at = recorded.map_or(moment.at, |record| record.at);
+        self.ledger.advance(at);
+        let batched = recorded.and_then(|record| record.batched).unwrap_or(
+            self.terms.cache != Cache::None
+                || self.terms.loses_thinking() && self.chain.has_begun(),
+        );
+        self.editor.start_call(batched, recorded.is_none() && self.now.calls >= self.counted);
+
+        let mut changes = Changes::default();
+        let restarts = self.restarts(moment, recorded, batched, &mut changes);
+        let due = match is_remote || self.is_frozen() {
+            true => Vec::new(),
+            false => self.editor.due(&mut self.items, self.now, Pressure::None),
+        };
+        let advice = match batched {
+            true => self.planner.advise(&self.items, &due, &self.ledger, self.now),
+            false => Default::default(),
+        };
+        let edits = match recorded {
+            Some(record) => record.edits,
+            None if restarts || !batched => Some(ALL_EDITS),
+            None => advice.start.map(|start| self.items[start].key),
+        };
+        let restored = self.editor.restore(&mut self.items);
+        self.note_change(restored, &mut changes);
+        let batch = batch_from(edits, &due, &self.items);
+        let first = self.editor.apply(&mut self.items, batch);
+        self.note_change(first, &mut changes);
+
+        let room = self.room(moment);
+        match recorded {
+            Some(record) => record.relief.iter().for_each(|&it| self.relieve(it, &mut changes)),
+            None if is_remote || !self.editor.is_on() => {}
+            None => self.fit(room, &mut changes),
+        }
+        let mut verdict = self.book(&due, advice.anchor, room, &changes);
+        verdict.record = Record {
+            preamble: self.opening(moment, self.now.calls),
+            prefix: self.items.last().map_or(0, |last| last.prefix),
+            after: self.chain.last_sent(&self.items, self.terms.drops_thinking()),
+            edits,
+            batched: (edits.is_some() || !changes.relief.is_empty()).then_some(batched),
+            relief: changes.relief,
+            at,
+            recovered: false,
+        };
+        Ok(verdict)
+    }
+
+    /// Whether the start of the request has changed, so that no cache or thinking is left to lose.
+    fn restarts(
+        &mut self,
+        moment: Moment,
+        recorded: Option<&Record>,
+        batched: bool,
+        changes: &mut Changes,
+    ) -> bool {
+        let has_changed = |preamble: u64| self.last_preamble.is_some_and(|last| last != preamble);
+        let restarts = match recorded {
+            Some(record) => record.edits == Some(ALL_EDITS) && has_changed(record.preamble),
+            None => has_changed(self.opening(moment, self.now.calls.saturating_sub(1))),
+        };
+        // The second call's preamble always differs, so its record cannot tell. Its `after` can.
+        if restarts && batched && self.now.calls > 1 {
+            self.note_change(Some(0), changes);
+        } else if restarts && recorded.is_none() {
+            self.chain.void(&mut self.items);
+        }
+        if restarts && recorded.is_none() {
+            self.gauge.doubt_surplus();
+        }
+        restarts
+    }
+
+    /// The most of our tokens that the request may hold.
+    fn room(&self, moment: Moment) -> f64 {
+        let room = self.gauge.room(self.terms.window);
+        let Some(refused_at) = moment.refused_at else { return room };
+        let size = self.ledger.size(&self.items);
+        let is_told = refused_at > self.terms.window;
+        room.min(size * if is_told { 0.9 * self.terms.window / refused_at } else { AFTER_REFUSAL })
+    }
+
+    /// Books the request as it now stands, and chooses its breakpoint.
+    fn book(
+        &mut self,
+        due: &[Due],
+        anchor: Option<usize>,
+        room: f64,
+        changes: &Changes,
+    ) -> Verdict {
+        let lost = if self.terms.loses_thinking() { changes.lost_thinking } else { 0.0 };
+        self.editor.count_thinking(lost);
+        self.planner.book(self.now, due, changes.first.is_some(), changes.lost_thinking > 0.0);
+        if let Some(first) = changes.first {
             item::rehash(&mut self.items, first);
         }
-        if !batch.is_empty() {
-            self.pending.retain(|&index| self.items[index].editable);
-        }
-        let changed = if cold { Some(0) } else { first_changed };
-        let lost = changed.map_or(0.0, |first| self.chain.invalidate(first, &self.items));
-        self.planner.note_thinking(self.now, &due, lost > 0.0);
-        if counts && self.terms.loses_thinking() {
-            self.editor.saved.thinking_tokens += lost.ceil() as usize;
-        }
-
-        let breakpoint = self.planner.sent(&mut self.items, self.now, changed, advice.anchor);
+        let has_breakpoint =
+            matches!(self.terms.cache, Cache::OneBreakpoint | Cache::AllBreakpoints);
+        let anchor = match changes.first {
+            _ if !has_breakpoint => None,
+            Some(first) => {
+                let readable =
+                    last_before(&self.items, first, |it| self.ledger.is_readable(it, 0.0));
+                readable.or_else(|| last_before(&self.items, first, |item| item.markable))
+            }
+            None => self.fold_anchor(room).or(anchor),
+        };
+        let forecast = self.ledger.book(&mut self.items, changes.first, anchor);
         let places_all = self.terms.cache == Cache::AllBreakpoints;
-        let held = if places_all && changed.is_none() { self.look_ahead(head) } else { None };
-        let prefix = self.items.last().map_or(0, |last| last.prefix);
-        let after = self.chain.last_sent(self.terms.thinking).map(|index| self.items[index].key);
-        let head = self.opening(head, self.now.calls);
-        let record = Record { head, prefix, after, edits, recovered: false };
-        Ok(Call { record, breakpoint: held.or(breakpoint), holds_back: held.is_some() })
+        let held = if places_all && changes.first.is_none() { self.look_ahead() } else { None };
+        Verdict {
+            record: Record::default(),
+            breakpoint: held.or(anchor).and_then(|index| self.items[index].entry),
+            holds_back: held.is_some(),
+            follows_pause: self.ledger.has_expired(),
+            overflows: self.gauge.likely(forecast.tokens) > self.terms.window,
+            forecast,
+            token_ratio: self.gauge.ratio(),
+            size: self.gauge.likely(forecast.tokens),
+            limit: self.gauge.likely(room),
+        }
     }
 
     /// If the next call is set to replace text, the last breakpoint that this one should have.
-    fn look_ahead(&mut self, head: Head) -> Option<usize> {
+    fn look_ahead(&mut self) -> Option<usize> {
         // A reply that calls no tool brings no result, and a guess that it will is costly if wrong.
         let next = Now { calls: self.now.calls + 1, ..self.now };
-        let due = self.editor.due(&mut self.items, &self.pending, next);
-        let advice = self.planner.advise(&self.items, &due, &self.chain, next, head.tokens);
-        self.planner.hold_back(&mut self.items, self.now, &advice)
+        let due = self.editor.due(&mut self.items, next, Pressure::None);
+        let advice = self.planner.advise(&self.items, &due, &self.ledger.next(), next);
+        self.ledger.hold_back(&mut self.items, advice.start?, advice.anchor)
     }
+}
+
+/// The due edits from the item with this key on. One that is gone was summarised away, with
+/// everything before it.
+fn batch_from<'a>(key: Option<u64>, due: &'a [Due], items: &[Item]) -> &'a [Due] {
+    let start = |key| due.iter().position(|due| items[due.index].key == key);
+    key.map_or(&[], |key| &due[start(key).unwrap_or(0)..])
 }

@@ -1,13 +1,14 @@
-//! Converts `tokenthrift.formats.view.Entry` and the record on a reply.
+//! Converts `tokenthrift.core.prompt.Entry`, and the record in it.
 
-use pyo3::exceptions::PyTypeError;
+use std::sync::Arc;
+
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
+use pyo3::types::{PyBytes, PyDict, PyFloat, PyInt, PyList, PyString};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::strings::{borrow, build};
-use crate::history::{Message, Record, Role, Source, ToolCall};
+use super::strings::borrow;
+use crate::history::{Answer, Message, Record, Reply, Role, Source, ToolCall, Usage};
 use crate::text::Text;
 
 const ROLES: [Role; 5] = [Role::System, Role::User, Role::Reply, Role::Result, Role::Hint];
@@ -15,18 +16,28 @@ const ROLES: [Role; 5] = [Role::System, Role::User, Role::Reply, Role::Result, R
 const MAX_DEPTH: usize = 32;
 const MAX_VALUES: usize = 4096;
 
+type Str<'py> = Bound<'py, PyString>;
+
+/// The attribute of this name, as the type that is wanted.
+macro_rules! field {
+    ($object:expr, $name:literal) => {
+        $object.getattr(intern!($object.py(), $name))?.extract()?
+    };
+}
+
 /// A `str` that can be read without the GIL.
+#[derive(Clone)]
 pub struct Held {
     text: Text<'static>,
-    _owner: Py<PyString>,
+    _owner: Arc<Py<PyString>>,
 }
 
 impl Held {
-    fn new(string: &Bound<'_, PyString>) -> PyResult<Self> {
+    fn new(string: &Str<'_>) -> PyResult<Self> {
         // SAFETY: a `str` with another reference to it is never changed, moved or freed, and the
         // slice leaves this struct only with the struct's own lifetime.
         let text = unsafe { std::mem::transmute::<Text<'_>, Text<'static>>(borrow(string)?) };
-        Ok(Self { text, _owner: string.clone().unbind() })
+        Ok(Self { text, _owner: Arc::new(string.clone().unbind()) })
     }
 }
 
@@ -36,28 +47,12 @@ impl Source for Held {
     }
 }
 
-fn hash(string: &Bound<'_, PyAny>) -> PyResult<u64> {
-    Ok(borrow(string.cast()?)?.hash())
-}
-
-fn name(string: &Str<'_>) -> String {
-    string.to_string_lossy().into_owned()
-}
-
-type Str<'py> = Bound<'py, PyString>;
-
-/// The fields of an `Entry`, borrowed.
+/// An `Entry`, with the fields that every reader needs.
 pub struct Entry<'a, 'py> {
     pub role: Role,
-    pub texts: &'a [Bound<'py, PyAny>],
-    pub calls: &'a [Bound<'py, PyAny>],
-    pub call_id: u64,
-    pub is_error: bool,
+    pub texts: Vec<Str<'py>>,
     pub continues: bool,
-    thinking: &'a Bound<'py, PyAny>,
-    record: &'a Bound<'py, PyAny>,
-    tool: &'a Bound<'py, PyAny>,
-    media: &'a Bound<'py, PyAny>,
+    object: &'a Bound<'py, PyAny>,
 }
 
 /// A `ToolCall`, with each string or number in its arguments under the key nearest to it.
@@ -68,78 +63,92 @@ pub struct Call<'py> {
 }
 
 impl<'a, 'py> Entry<'a, 'py> {
-    pub fn new(entry: &'a Bound<'py, PyAny>) -> PyResult<Self> {
-        let [
-            role,
-            _,
-            texts,
-            calls,
-            call_id,
-            is_error,
-            thinking,
-            continues,
-            record,
-            _,
-            _,
-            tool,
-            media,
-        ] = entry.cast::<PyTuple>()?.as_slice()
-        else {
-            return Err(PyTypeError::new_err("expected an Entry"));
-        };
+    pub fn new(object: &'a Bound<'py, PyAny>) -> PyResult<Self> {
+        let role: usize = field!(object, "role");
         Ok(Self {
-            role: ROLES[role.extract::<usize>()?.min(ROLES.len() - 1)],
-            texts: texts.cast::<PyTuple>()?.as_slice(),
-            calls: calls.cast::<PyTuple>()?.as_slice(),
-            call_id: hash(call_id)?,
-            is_error: is_error.is_truthy()?,
-            continues: continues.is_truthy()?,
-            thinking,
-            record,
-            tool,
-            media,
+            role: ROLES[role.min(ROLES.len() - 1)],
+            texts: field!(object, "texts"),
+            continues: field!(object, "continues"),
+            object,
         })
+    }
+
+    pub fn calls(&self) -> PyResult<Vec<Call<'py>>> {
+        let calls: Vec<Bound<'py, PyAny>> = field!(self.object, "calls");
+        calls.iter().map(Call::new).collect()
+    }
+
+    pub fn call_id(&self) -> PyResult<u64> {
+        Ok(borrow(&field!(self.object, "call_id"))?.hash())
+    }
+
+    pub fn is_error(&self) -> PyResult<bool> {
+        Ok(field!(self.object, "is_error"))
     }
 
     /// The strings and numbers in a result's blocks that are not text.
     pub fn media(&self) -> PyResult<Vec<Str<'py>>> {
-        let mut leaves = Vec::new();
-        let room = &mut { MAX_VALUES };
-        for block in self.media.cast::<PyTuple>()?.as_slice() {
-            flatten(&mut leaves, None, block, MAX_DEPTH, room);
-        }
+        let (mut leaves, room) = (Vec::new(), &mut { MAX_VALUES });
+        let blocks: Vec<Bound<'py, PyAny>> = field!(self.object, "media");
+        blocks.iter().for_each(|block| flatten(&mut leaves, None, block, MAX_DEPTH, room));
         Ok(leaves.into_iter().map(|(_, value)| value).collect())
     }
 
     pub fn to_message(&self) -> PyResult<Message<Held>> {
-        let texts = self.texts.iter().map(|text| Held::new(text.cast()?));
-        let calls = self.calls.iter().map(|call| {
-            let Call { id, tool, leaves } = Call::new(call)?;
+        let mut message = Message {
+            role: self.role,
+            texts: self.texts.iter().map(Held::new).collect::<PyResult<_>>()?,
+            continues: self.continues,
+            is_kept: field!(self.object, "is_kept"),
+            other_tokens: field!(self.object, "other_tokens"),
+            reply: Reply::default(),
+            answer: Answer { call_id: self.call_id()?, ..Answer::default() },
+        };
+        message.answer.image_tokens = field!(self.object, "image_tokens");
+        match self.role {
+            Role::Reply => message.reply = self.reply()?,
+            Role::Result => self.read_answer(&mut message.answer)?,
+            _ => {}
+        }
+        Ok(message)
+    }
+
+    fn reply(&self) -> PyResult<Reply> {
+        let name = |string: &Str<'_>| string.to_string_lossy().into_owned();
+        let convert = |Call { id, tool, leaves }| {
             let args = leaves.iter().map(|(key, value)| {
                 Ok((key.as_ref().map(name).unwrap_or_default(), borrow(value)?.utf8().into_owned()))
             });
             Ok(ToolCall { id, tool: name(&tool), args: args.collect::<PyResult<_>>()? })
-        });
-        Ok(Message {
-            role: self.role,
-            texts: texts.collect::<PyResult<_>>()?,
-            calls: calls.collect::<PyResult<_>>()?,
-            call_id: self.call_id,
-            tool: name(self.tool.cast()?),
-            is_error: self.is_error,
-            thinking_chars: self.thinking.extract()?,
-            continues: self.continues,
-            record: self.record.cast::<PyDict>().ok().and_then(read_record),
+        };
+        let record: Option<Bound<'_, PyAny>> = field!(self.object, "record");
+        let usage: Option<Bound<'_, PyAny>> = field!(self.object, "usage");
+        Ok(Reply {
+            calls: self.calls()?.into_iter().map(convert).collect::<PyResult<_>>()?,
+            thinking: field!(self.object, "thinking"),
+            record: record.as_ref().map(read_record).transpose()?.flatten(),
+            usage: usage.as_ref().map(read_usage).transpose()?,
         })
+    }
+
+    fn read_answer(&self, answer: &mut Answer) -> PyResult<()> {
+        let call: isize = field!(self.object, "answers");
+        answer.call = call.try_into().ok();
+        answer.is_error = self.is_error()?;
+        answer.is_inline = field!(self.object, "is_inline");
+        answer.is_for_code = field!(self.object, "is_for_code");
+        answer.is_recalled = field!(self.object, "is_recalled");
+        answer.images = self.object.getattr(intern!(self.object.py(), "images"))?.len()?;
+        answer.recall_id = field!(self.object, "recall_id");
+        Ok(())
     }
 }
 
 impl<'py> Call<'py> {
-    pub fn new(call: &Bound<'py, PyAny>) -> PyResult<Self> {
-        let (id, tool, arguments): (Bound<'_, _>, Str<'_>, Bound<'_, _>) = call.extract()?;
-        let mut call = Self { id: hash(&id)?, tool, leaves: Vec::new() };
-        flatten(&mut call.leaves, None, &arguments, MAX_DEPTH, &mut { MAX_VALUES });
-        Ok(call)
+    fn new(call: &Bound<'py, PyAny>) -> PyResult<Self> {
+        let mut leaves = Vec::new();
+        flatten(&mut leaves, None, &field!(call, "args"), MAX_DEPTH, &mut { MAX_VALUES });
+        Ok(Self { id: borrow(&field!(call, "id"))?.hash(), tool: field!(call, "name"), leaves })
     }
 }
 
@@ -174,31 +183,25 @@ fn flatten<'py>(
 }
 
 /// `None` if only other middleware wrote to it.
-fn read_record(record: &Bound<'_, PyDict>) -> Option<Record> {
-    let py = record.py();
-    let get = |key| record.get_item(key).ok().flatten();
-    let hex = |key| u64::from_str_radix(get(key)?.extract().ok()?, 16).ok();
-    Some(Record {
-        head: hex(intern!(py, "head"))?,
-        prefix: hex(intern!(py, "prefix"))?,
-        after: hex(intern!(py, "after")),
-        edits: hex(intern!(py, "edits")),
-        recovered: get(intern!(py, "recovered")).is_some(),
-    })
+fn read_record(record: &Bound<'_, PyAny>) -> PyResult<Option<Record>> {
+    let (Some(preamble), Some(prefix)) = (field!(record, "preamble"), field!(record, "prefix"))
+    else {
+        return Ok(None);
+    };
+    let relief: Vec<String> = field!(record, "relief");
+    let recovered: Option<Str<'_>> = field!(record, "recovered");
+    Ok(Some(Record {
+        preamble,
+        prefix,
+        after: field!(record, "after"),
+        edits: field!(record, "edits"),
+        batched: field!(record, "batched"),
+        relief: relief.iter().filter_map(|step| step.parse().ok()).collect(),
+        at: field!(record, "at"),
+        recovered: recovered.is_some(),
+    }))
 }
 
-/// Hashes are hexadecimal, as a store that speaks JSON may round a 64-bit number.
-pub fn write_record(py: Python<'_>, record: Record) -> PyResult<Bound<'_, PyDict>> {
-    let dict = PyDict::new(py);
-    for (key, hash) in [
-        (intern!(py, "head"), Some(record.head)),
-        (intern!(py, "prefix"), Some(record.prefix)),
-        (intern!(py, "after"), record.after),
-        (intern!(py, "edits"), record.edits),
-    ] {
-        if let Some(hash) = hash {
-            dict.set_item(key, build(py, Text::Ascii(format!("{hash:x}").as_bytes()))?)?;
-        }
-    }
-    Ok(dict)
+fn read_usage(usage: &Bound<'_, PyAny>) -> PyResult<Usage> {
+    Ok(Usage { input: field!(usage, "input"), cache_read: field!(usage, "cache_read") })
 }

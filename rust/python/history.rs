@@ -1,18 +1,16 @@
-//! [`History`] for Python. Entries, options and terms are read from their Python forms.
+//! [`History`] for Python. Entries, settings and terms are read from their Python forms.
 
 use pyo3::exceptions::PyValueError;
-use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyString};
 
-use super::entries::{Entry, Held, write_record};
-use super::strings::{build, detach_if_long};
-use crate::history::{
-    self, Cache, Halt, Head, Options, Saved, Source, Strategy, Terms, Thinking, Tiers,
-};
+use super::entries::{Entry, Held};
+use super::plan::{Plan, Ungraded};
+use super::strings::detach_if_long;
+use crate::history::{self, Cache, Counter, Halt, Moment, Source, Strategy, Thinking, Tiers};
 use crate::text::truncate::Limits;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    super::plan::register(module)?;
     module.add_class::<History>()
 }
 
@@ -24,94 +22,111 @@ struct History {
     chars: usize,
 }
 
-fn read_options(options: &Bound<'_, PyAny>) -> PyResult<Options> {
-    let get = |name: &str| options.getattr(name);
-    // A larger number means the same as the largest that fits.
-    let size = |name| get(name).map(|value| value.extract().unwrap_or(usize::MAX));
-    let strategy = match get("strategy")?.extract()? {
-        _ if !get("enable_compression")?.extract()? => Strategy::Off,
-        "digest" => Strategy::Digest { strength: get("digest_strength")?.extract()? },
-        _ => Strategy::HeadTail,
-    };
-    let tiers = Tiers {
-        ages: [size("perplexity_recent_cutoff")?, size("perplexity_mid_cutoff")?],
-        ratios: [
-            get("perplexity_keep_ratio_mid")?.extract()?,
-            get("perplexity_keep_ratio_old")?.extract()?,
-        ],
-        min_words: size("perplexity_min_content_words")?,
-        graded: get("asks_classifier")?.extract()?,
-    };
-    let excluded = get("exclude_tools")?.try_iter()?.map(|name| name?.extract::<String>());
-    Ok(Options {
-        strategy,
-        limits: Limits {
-            threshold: size("compress_threshold_chars")?,
-            head: size("head_keep_chars")?,
-            tail: size("tail_keep_chars")?,
-        },
-        max_result_chars: size("max_tool_result_chars")?,
-        keep_recent: size("keep_recent_tool_messages")?,
-        excluded: excluded.collect::<PyResult<_>>()?,
-        recall_tool: get("recall_tool")?.extract()?,
-        tiers: get("has_tiers")?.extract::<bool>()?.then_some(tiers),
-    })
+/// `tokenthrift.compression.settings.Settings`.
+#[derive(FromPyObject)]
+struct Settings {
+    is_on: bool,
+    digest_strength: Option<f64>,
+    threshold_chars: usize,
+    head_chars: usize,
+    tail_chars: usize,
+    max_result_chars: usize,
+    keep_recent: usize,
+    tiers: Option<TierSettings>,
 }
 
-fn read_terms(terms: &Bound<'_, PyAny>) -> PyResult<Terms> {
-    let (cache, read, write, life, thinking, window): (String, _, _, _, String, _) =
-        terms.extract()?;
-    let unknown = |name: &str| PyValueError::new_err(format!("unknown term {name:?}"));
-    let cache = match cache.as_str() {
-        "none" => Cache::None,
-        "prefix" => Cache::Prefix,
-        "no breakpoint" => Cache::NoBreakpoint,
-        "one breakpoint" => Cache::OneBreakpoint,
-        "all breakpoints" => Cache::AllBreakpoints,
-        "remote" => Cache::Remote,
-        name => return Err(unknown(name)),
-    };
-    let thinking = match thinking.as_str() {
-        "free" => Thinking::Free,
-        "fragile" => Thinking::Fragile,
-        "bound" => Thinking::Bound,
-        "refused" => Thinking::Refused,
-        name => return Err(unknown(name)),
-    };
-    Ok(Terms { cache, read, write, life, thinking, window })
+#[derive(FromPyObject)]
+struct TierSettings {
+    ages: [usize; 2],
+    ratios: [f64; 2],
+    min_words: usize,
+    is_graded: bool,
 }
 
-/// Under the names of `TokenSavingStats`.
-fn write_saved<'py>(py: Python<'py>, saved: &Saved) -> PyResult<Bound<'py, PyDict>> {
-    let counts = [
-        (intern!(py, "compressions"), saved.compressions),
-        (intern!(py, "chars_saved"), saved.chars),
-        (intern!(py, "perplexity_compressions"), saved.word_compressions),
-        (intern!(py, "perplexity_chars_saved"), saved.word_chars),
-        (intern!(py, "perplexity_cache_hits"), saved.grade_reuses),
-        (intern!(py, "batches"), saved.batches),
-        (intern!(py, "thinking_resets"), usize::from(saved.thinking_tokens > 0)),
-        (intern!(py, "thinking_tokens_dropped"), saved.thinking_tokens),
-    ];
-    let dict = PyDict::new(py);
-    for (name, count) in counts.into_iter().filter(|&(_, count)| count > 0) {
-        dict.set_item(name, count)?;
+/// `tokenthrift.compression.terms.Terms`.
+#[derive(FromPyObject)]
+struct Terms {
+    cache: String,
+    read: f64,
+    write: f64,
+    life: f64,
+    thinking: String,
+    preamble_tokens: f64,
+    window: f64,
+    price_tier: f64,
+    counts_exactly: bool,
+    token_ratio: f64,
+}
+
+impl From<Settings> for history::Options {
+    fn from(given: Settings) -> Self {
+        Self {
+            strategy: match given.digest_strength {
+                _ if !given.is_on => Strategy::Off,
+                Some(strength) => Strategy::Digest { strength },
+                None => Strategy::HeadTail,
+            },
+            limits: Limits {
+                threshold: given.threshold_chars,
+                head: given.head_chars,
+                tail: given.tail_chars,
+            },
+            max_result_chars: given.max_result_chars,
+            keep_recent: given.keep_recent,
+            tiers: given.tiers.map(|TierSettings { ages, ratios, min_words, is_graded }| Tiers {
+                ages,
+                ratios,
+                min_words,
+                graded: is_graded,
+            }),
+        }
     }
-    Ok(dict)
+}
+
+impl TryFrom<Terms> for history::Terms {
+    type Error = PyErr;
+
+    fn try_from(given: Terms) -> PyResult<Self> {
+        let unknown = |name: &str| PyValueError::new_err(format!("unknown term {name:?}"));
+        Ok(Self {
+            cache: match given.cache.as_str() {
+                "none" => Cache::None,
+                "prefix" => Cache::Prefix,
+                "no breakpoint" => Cache::NoBreakpoint,
+                "one breakpoint" => Cache::OneBreakpoint,
+                "all breakpoints" => Cache::AllBreakpoints,
+                "remote" => Cache::Remote,
+                name => return Err(unknown(name)),
+            },
+            thinking: match given.thinking.as_str() {
+                "free" => Thinking::Free,
+                "fragile" => Thinking::Fragile,
+                "bound" => Thinking::Bound,
+                "strict" => Thinking::Strict,
+                "unknown" => Thinking::Unknown,
+                "refused" => Thinking::Refused,
+                name => return Err(unknown(name)),
+            },
+            counter: if given.counts_exactly { Counter::Exact } else { Counter::Estimate },
+            read: given.read,
+            write: given.write,
+            life: given.life,
+            preamble_tokens: given.preamble_tokens,
+            window: given.window,
+            price_tier: given.price_tier,
+            token_ratio: given.token_ratio,
+        })
+    }
 }
 
 #[pymethods]
 impl History {
     #[new]
-    fn new(options: &Bound<'_, PyAny>, terms: &Bound<'_, PyAny>, counted: usize) -> PyResult<Self> {
-        let options = read_options(options)?;
+    fn new(settings: Settings, terms: Terms, counted: usize) -> PyResult<Self> {
         let is_heavy =
-            matches!(options.strategy, Strategy::Digest { .. }) || options.tiers.is_some();
-        Ok(Self {
-            inner: history::History::new(options, read_terms(terms)?, counted),
-            is_heavy,
-            chars: 0,
-        })
+            settings.digest_strength.is_some() || settings.tiers.is_some() || terms.counts_exactly;
+        let inner = history::History::new(settings.into(), terms.try_into()?, counted);
+        Ok(Self { inner, is_heavy, chars: 0 })
     }
 
     #[getter]
@@ -120,20 +135,23 @@ impl History {
     }
 
     #[getter]
-    fn has_derived(&self) -> bool {
-        self.inner.has_derived()
+    fn bytes(&self) -> usize {
+        self.inner.bytes()
     }
 
     fn set_grades(&mut self, key: u64, grades: &[u8]) {
         self.inner.set_grades(key, grades.to_vec());
     }
 
-    /// A plan as a tuple, a list of the texts that need grades first, or `None` if stale.
+    /// A plan, the texts that need grades first, or `None` if the history is stale.
+    #[pyo3(signature = (entries, *, preamble, at, refused_at))]
     fn plan<'py>(
         &mut self,
         entries: &Bound<'py, PyAny>,
-        head: (u64, f64),
-    ) -> PyResult<Bound<'py, PyAny>> {
+        preamble: u64,
+        at: Option<u64>,
+        refused_at: Option<f64>,
+    ) -> PyResult<Option<Bound<'py, PyAny>>> {
         let py = entries.py();
         let mut new_chars = 0;
         for entry in entries.try_iter()? {
@@ -143,23 +161,13 @@ impl History {
         }
         self.chars += new_chars;
         let work = if self.is_heavy { self.chars } else { new_chars };
-        let head = Head { hash: head.0, tokens: head.1 };
-        let plan = match detach_if_long(py, work, || self.inner.plan(head)) {
-            Ok(plan) => plan,
-            Err(Halt::Stale) => return Ok(py.None().into_bound(py)),
+        let moment = Moment { preamble, at, refused_at };
+        Ok(match detach_if_long(py, work, || self.inner.plan(moment)) {
+            Ok(plan) => Some(Bound::new(py, Plan::new(py, plan)?)?.into_any()),
             Err(Halt::Wants(wanted)) => {
-                let wanted = wanted.iter().map(|it| Ok((it.key, build(py, it.text.as_text())?)));
-                return wanted.collect::<PyResult<Vec<_>>>()?.into_pyobject(py);
+                Some(Bound::new(py, Ungraded::new(py, &wanted)?)?.into_any())
             }
-        };
-        let edits = plan
-            .edits
-            .into_iter()
-            .map(|edit| Ok((edit.message, edit.part, build(py, edit.text.as_text())?, edit.omits)));
-        let edits: Vec<(_, _, Bound<'py, PyString>, _)> = edits.collect::<PyResult<_>>()?;
-        let (record, saved) = (write_record(py, plan.call.record)?, write_saved(py, &plan.saved)?);
-        let plan =
-            (edits, plan.unthought, plan.call.breakpoint, plan.call.holds_back, record, saved);
-        Ok(plan.into_pyobject(py)?.into_any())
+            Err(Halt::Stale) => None,
+        })
     }
 }

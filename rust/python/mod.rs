@@ -3,12 +3,14 @@
 mod digest;
 mod entries;
 mod history;
+mod plan;
+mod scan;
 mod signals;
 mod strings;
 mod text;
 mod tokens;
-mod watch;
 
+use pyo3::panic::PanicException;
 use pyo3::prelude::*;
 
 // PyO3 would otherwise declare the module safe without the GIL, which no test has shown.
@@ -19,5 +21,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     signals::register(module)?;
     text::register(module)?;
     tokens::register(module)?;
-    module.add_class::<watch::Watch>()
+    module.add("PanicException", module.py().get_type::<PanicException>())?;
+    module.add_class::<scan::Scan>()?;
+    module.add_class::<scan::Scanner>()
 }

@@ -44,19 +44,22 @@ impl Trajectory {
 
     fn read(&mut self, entry: &Bound<'_, PyAny>) -> PyResult<()> {
         let entry = Entry::new(entry)?;
-        let texts = entry.texts.iter().map(|text| borrow(text.cast()?));
+        let texts = entry.texts.iter().map(borrow);
         let texts = texts.collect::<PyResult<Vec<_>>>()?;
         match entry.role {
             Role::User => self.steps.user(&texts, entry.continues),
             Role::Reply => {
-                let calls =
-                    entry.calls.iter().map(|call| self.call(call)).collect::<PyResult<_>>()?;
+                let calls = entry
+                    .calls()?
+                    .into_iter()
+                    .map(|call| self.call(call))
+                    .collect::<PyResult<_>>()?;
                 self.steps.reply(&texts, calls, entry.continues);
             }
             Role::Result => {
                 let media = entry.media()?;
                 let media = media.iter().map(borrow).collect::<PyResult<Vec<_>>>()?;
-                self.steps.result(entry.call_id, &texts, &media, entry.is_error);
+                self.steps.result(entry.call_id()?, &texts, &media, entry.is_error()?);
             }
             Role::System | Role::Hint => {}
         }
@@ -102,8 +105,8 @@ impl Trajectory {
 }
 
 impl Trajectory {
-    fn call(&self, call: &Bound<'_, PyAny>) -> PyResult<(u64, Call)> {
-        let entries::Call { id, tool, leaves } = entries::Call::new(call)?;
+    fn call(&self, call: entries::Call<'_>) -> PyResult<(u64, Call)> {
+        let entries::Call { id, tool, leaves } = call;
         let mut arguments = Vec::with_capacity(leaves.len());
         for (key, value) in &leaves {
             let key = key.as_ref().and_then(|key| key.to_str().ok()).unwrap_or_default();

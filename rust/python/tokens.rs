@@ -12,6 +12,11 @@ fn count_tokens(text: &Bound<'_, PyString>) -> PyResult<usize> {
 }
 
 #[pyfunction]
+fn estimate_tokens(text: &Bound<'_, PyString>) -> PyResult<f64> {
+    borrow(text).map(|text| text.estimated_tokens())
+}
+
+#[pyfunction]
 fn texts_holding(
     py: Python<'_>,
     quotes: Vec<Bound<'_, PyString>>,
@@ -26,5 +31,6 @@ fn texts_holding(
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(count_tokens, module)?)?;
+    module.add_function(wrap_pyfunction!(estimate_tokens, module)?)?;
     module.add_function(wrap_pyfunction!(texts_holding, module)?)
 }

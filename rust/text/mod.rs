@@ -1,5 +1,6 @@
 //! Text as CPython stores it: one code point a unit, so lone surrogates are as valid as the rest.
 
+mod estimate;
 pub mod tokens;
 pub mod truncate;
 pub mod words;
@@ -82,16 +83,6 @@ impl<'a> Text<'a> {
     /// The same in every process for equal text of equal width.
     pub fn hash(self) -> u64 {
         xxh3_64(with_units!(self, units => bytemuck::cast_slice(units)))
-    }
-
-    /// A quick estimate for planning: Chinese text costs about a token a character.
-    pub fn estimated_tokens(self) -> f64 {
-        const ASCII_CHARS_PER_TOKEN: f64 = 3.7;
-        let wide = match self {
-            Self::Ascii(_) => 0,
-            _ => with_units!(self, units => units.iter().filter(|&&unit| unit > 0x7f).count()),
-        };
-        (self.len() - wide) as f64 / ASCII_CHARS_PER_TOKEN + wide as f64
     }
 }
 

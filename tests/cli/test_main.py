@@ -1,5 +1,6 @@
 import gzip
 import os
+import re
 import subprocess
 import sys
 
@@ -22,8 +23,7 @@ def test_the_real_command_needs_no_langchain_and_no_unicode_terminal(command):
     )
     assert done.stdout
     assert b"tokenthrift._core" in done.stderr
-    assert b"langchain" not in done.stderr
-    assert b"langgraph" not in done.stderr
+    assert not re.search(rb"\| +lang(chain|graph)", done.stderr)
 
 
 def test_a_reader_that_leaves_early_causes_no_traceback():

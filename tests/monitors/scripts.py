@@ -11,7 +11,7 @@ from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.tools import BaseTool
 
-from tokenthrift.formats.view import HINT_KEY
+from tokenthrift.formats.langchain import HINT_KEY
 
 TASK = "Fix the date parser."
 MISSING_YAML = "ModuleNotFoundError: No module named 'yaml'"

@@ -16,7 +16,7 @@ from tests.monitors.scripts import (
     sh,
     word,
 )
-from tokenthrift.formats.read import read_entries
+from tokenthrift.formats import read_entries
 from tokenthrift.monitors import build_steps_from_messages, detect, replay_hints
 
 THRESHOLDS = {"streak": 0.7, "hedge": 0.6, "diversity": 0.5}

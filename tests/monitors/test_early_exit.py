@@ -1,10 +1,9 @@
 import pytest
 
 from tests.monitors.scripts import FAILING_MAKE, TASK, Step, healthy, played, read, recorded
+from tests.support.agent import sent
 from tokenthrift import TokenSavingMiddleware
-from tokenthrift.formats.read import read_entries
 from tokenthrift.monitors import DEFAULT_EARLY_EXIT_TEXT
-from tokenthrift.monitors.early_exit import EarlyExit
 
 
 def test_a_stuck_run_is_nudged_once_from_call_40():
@@ -65,10 +64,15 @@ def test_a_broken_signals_fn_does_not_stop_compression(broken):
 
 
 def test_the_answer_does_not_depend_on_how_the_entries_arrive():
-    entries = read_entries(recorded([*healthy(9), "Next.", *healthy(14), *[FAILING_MAKE] * 9]))
-    early_exit = EarlyExit(min_call_index=20)
-    kept = early_exit.new_state()
-    sizes = range(1, len(entries) + 1, 2)
-    stepwise = [early_exit.nudge(kept, entries[:size]) for size in sizes]
-    assert stepwise == [early_exit.nudge(early_exit.new_state(), entries[:size]) for size in sizes]
-    assert sum(map(bool, stepwise)) == 4
+    messages = recorded([*healthy(9), "Next.", *healthy(14), *[FAILING_MAKE] * 9])
+
+    def saver():
+        return TokenSavingMiddleware(early_exit_min_call_index=20)
+
+    def is_nudged(middleware, size):
+        return sent(middleware, messages[:size])[-1].text == DEFAULT_EARLY_EXIT_TEXT
+
+    kept, sizes = saver(), range(1, len(messages) + 1, 2)
+    stepwise = [is_nudged(kept, size) for size in sizes]
+    assert stepwise == [is_nudged(saver(), size) for size in sizes]
+    assert sum(stepwise) == 4

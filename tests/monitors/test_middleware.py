@@ -20,7 +20,7 @@ from tests.monitors.scripts import (
     sh,
 )
 from tokenthrift import GeneralMonitorMiddleware, TokenSavingMiddleware, hints_given
-from tokenthrift.formats.read import read_entries
+from tokenthrift.formats import read_entries
 from tokenthrift.monitors import replay_hints
 
 OTHER_FAILURE = sh("npm run build", "npm ERR! missing script", 1)

@@ -9,7 +9,7 @@ from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langchain_core.messages.content import create_image_block
 
 from tests.monitors.scripts import TASK, Step, recorded, sh, word
-from tokenthrift.formats.read import read_entries
+from tokenthrift.formats import read_entries
 from tokenthrift.monitors import replay_hints
 
 

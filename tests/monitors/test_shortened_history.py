@@ -7,7 +7,8 @@ from langchain_core.messages import AIMessage, HumanMessage
 from tests.monitors.scripts import FAILING_MAKE, TASK, Stage, healthy, read, sh, word
 from tests.steering.runs import steering
 from tokenthrift import GeneralMonitorMiddleware, ReasonBlocksAPI, TokenSavingMiddleware
-from tokenthrift.formats.read import read_entries
+from tokenthrift.core.options import EarlyExitOptions
+from tokenthrift.formats import read_entries
 from tokenthrift.monitors.early_exit import EarlyExit
 
 
@@ -42,9 +43,9 @@ def test_early_exit_counts_across_summaries_and_nudges_once():
 
 def test_a_summary_starts_no_turn():
     summary = HumanMessage("So far.", additional_kwargs={"lc_source": "summarization"})
-    early_exit = EarlyExit()
+    early_exit = EarlyExit(EarlyExitOptions())
     state = early_exit.new_state()
-    early_exit.nudge(state, read_entries([HumanMessage(TASK), AIMessage("a"), summary]))
+    early_exit.read(state, read_entries([HumanMessage(TASK), AIMessage("a"), summary]))
     assert state.calls == 1
 
 

@@ -3,7 +3,7 @@ import pytest
 from tests.replay import sample_logs as logs
 from tokenthrift import compress_tool_output
 from tokenthrift._core import count_tokens
-from tokenthrift.models import Prices
+from tokenthrift.core.prices import Prices
 from tokenthrift.replay import summary
 from tokenthrift.replay.figures import Totals, measure
 from tokenthrift.replay.settings import RECORDED, Arm, Settings

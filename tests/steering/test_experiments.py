@@ -4,7 +4,7 @@ import random
 
 import pytest
 from langchain.agents.middleware import HumanInTheLoopMiddleware, wrap_model_call
-from langchain_core.messages import HumanMessage
+from langchain_core.messages import AIMessage, HumanMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.errors import GraphRecursionError
 from langgraph.types import Command
@@ -13,7 +13,8 @@ from tests.monitors.scripts import SUBMIT, TASK, Stage, healthy, played
 from tests.steering.runs import OVERCOMES, STAYS_STUCK
 from tokenthrift import ReasonBlocksConfig, TraceStateManager, build_middleware
 from tokenthrift.client import ReasonBlocks
-from tokenthrift.models import Prices
+from tokenthrift.core.prices import Prices
+from tokenthrift.formats.langchain import LANGCHAIN_MESSAGES
 from tokenthrift.steering import assign_arm
 from tokenthrift.steering.report import METRICS, build_report
 from tokenthrift.steering.runs import RecentRuns, Totals
@@ -150,7 +151,8 @@ def test_a_run_that_waited_for_approval_is_one_run(rb, direct, steps):
 
 def test_a_reply_from_langchains_cache_is_unmetered():
     totals = Totals()
-    totals.add({"total_cost": 0}, Prices())
+    cached = AIMessage("Done.").model_copy(update={"usage_metadata": {"total_cost": 0}})
+    totals.add(LANGCHAIN_MESSAGES.usage(cached), Prices())
     assert (totals.steps, totals.unmetered_steps) == (1, 1)
 
 

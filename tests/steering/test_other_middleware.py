@@ -14,9 +14,10 @@ from tokenthrift import (
     GeneralMonitorMiddleware,
     ReasonBlocksAPI,
     ReasonBlocksConfig,
+    TokenSavingMiddleware,
     build_middleware,
 )
-from tokenthrift.hints import STANDING, Hint, render_hints
+from tokenthrift.core.record import STANDING, Hint
 
 
 @pytest.fixture
@@ -95,9 +96,11 @@ def test_a_run_that_is_joined_late_keeps_its_prefix(api):
 def test_recorded_rules_stay_where_they_were_sent(source, place):
     record = {"tokenthrift": {"v": 1, "hints": [Hint(source, "e3", "Rules.")._asdict()]}}
     saved = [SystemMessage("S"), HumanMessage("Q"), AIMessage("A", response_metadata=record)]
-    rendered = render_hints(saved)
-    assert [message.text for message in rendered].index("Rules.") == place
-    assert render_hints(rendered) == rendered
+    for stack in ([TokenSavingMiddleware()], [GeneralMonitorMiddleware(), TokenSavingMiddleware()]):
+        model = Scripted()
+        run(model, *stack, messages=[*saved, HumanMessage("More.")])
+        texts = [message.text for message in model.requests[0]]
+        assert (texts.index("Rules."), texts.count("Rules.")) == (place, 1)
 
 
 @pytest.mark.parametrize("is_global", [False, True])

@@ -15,7 +15,7 @@ from tokenthrift.store import Record, Store, StoreError, background, digest, res
 # It forks once all is imported, and no child waits for its writes: ending must be enough.
 FLEET = """
 import multiprocessing, sys
-import langgraph.store.sqlite, tokenthrift.steering.middleware
+import langgraph.store.sqlite, tokenthrift.adapters.langchain.steering
 from tokenthrift.client import ReasonBlocks
 
 def work(worker, start):

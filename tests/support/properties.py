@@ -10,7 +10,7 @@ from tokenthrift import (
     make_heuristic_classifier,
     word_spans,
 )
-from tokenthrift.formats.read import read_entries
+from tokenthrift.formats import read_entries
 from tokenthrift.monitors import replay_hints
 
 
@@ -45,6 +45,11 @@ def check_history(messages):
         warm.compress(messages[: len(messages) // 2])
         out = warm.compress(messages)
         assert out == Compressor(**options).compress(messages)
+        if len(out) != len(messages) or any(m["content"].startswith("[Automated") for m in out):
+            assert "context_window" in options
+            users = [message for message in messages if message["role"] in ("user", "system")]
+            assert users == [message for message in out if any(message is one for one in users)]
+            continue
         for new, old in zip(out, messages, strict=True):
             assert len(new["content"]) <= len(old["content"])
             assert new is old or old["role"] in ("tool", "assistant")

@@ -14,9 +14,8 @@ from tests.support.agent import history, page, sent
 from tests.support.claude import Claude, rewrites
 from tests.support.prefix_cache import PrefixCached
 from tokenthrift import Compressor, TokenSavingMiddleware, compress_tool_output
-from tokenthrift.formats.memo import MAX_CONVERSATIONS
-from tokenthrift.formats.read import read_entries
-from tokenthrift.formats.view import RESULT
+from tokenthrift.core.prompt import RESULT
+from tokenthrift.formats import read_entries
 
 STRATEGIES = ["head_tail", "digest"]
 
@@ -64,7 +63,7 @@ def texts(messages):
 @pytest.mark.parametrize("form", ["chat", "responses", "anthropic", "langchain"])
 @pytest.mark.parametrize("cache", [None, False])
 def test_every_format_gets_the_same_text_and_its_input_is_untouched(form, strategy, cache):
-    ours, chat = (Compressor(strategy=strategy, cache=cache) for _ in range(2))
+    ours, chat = (Compressor(strategy=strategy, cache=cache, model="gpt-5.2") for _ in range(2))
     for messages, same in zip(growing(form, 1), growing("chat", 1), strict=True):
         before = copy.deepcopy(messages)
         out = ours.compress(messages)
@@ -116,14 +115,12 @@ def test_changing_what_was_returned_does_not_reach_the_next_request():
     assert compressor.compress(messages) == expected
 
 
-def test_finished_conversations_are_let_go():
-    compressor, first = Compressor(), history(3)
-    compressor.compress(first)
-    held = weakref.ref(first[2])
-    del first
-    for number in range(MAX_CONVERSATIONS):
-        compressor.compress([{"role": "user", "content": f"task {number}"}])
-    assert held() is None
+def test_no_message_of_the_callers_is_held():
+    compressor, messages = Compressor(cache=False), history(5)
+    compressor.compress(messages)
+    held = list(map(weakref.ref, messages))
+    del messages
+    assert [message() for message in held] == [None] * 11
 
 
 def anthropic_loop(claude, compress, model, **arguments):
@@ -216,7 +213,7 @@ def test_calls_that_share_an_id_are_told_apart():
     assert out[:2] == [page(9), compress_tool_output(page(0))]
 
 
-def test_with_no_model_named_thinking_is_taken_to_be_bound(serve):
+def test_with_no_model_named_a_history_with_thinking_is_left_alone(serve, caplog):
     compressor = Compressor(cache=False)
 
     def compress(messages, **request):
@@ -224,7 +221,8 @@ def test_with_no_model_named_thinking_is_taken_to_be_bound(serve):
 
     claude = anthropic_loop(serve(Claude(25, checks=True)), compress, "claude-sonnet-5-6")
     assert claude.refusals == []
-    assert 0 < len(rewrites(claude.bodies)) < 4
+    assert rewrites(claude.bodies) == []
+    assert caplog.text.count("name the model") == 1
 
 
 @pytest.mark.parametrize("api", ["chat", "responses"])

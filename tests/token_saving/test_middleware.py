@@ -170,8 +170,7 @@ async def test_64_tasks_share_an_instance_while_half_are_cancelled():
 
 def test_an_internal_error_is_logged_and_the_request_goes_as_it_came(caplog):
     messages = history(5)
-    messages[1].response_metadata["tokenthrift"] = {"v": 1, "masks": "damaged"}
-    middleware = TokenSavingMiddleware()
+    middleware = TokenSavingMiddleware(keep_result=lambda result: 1 / 0)
     with caplog.at_level(logging.ERROR, "tokenthrift"):
         assert results(sent(middleware, messages)) == results(messages)
     assert middleware.stats.errors == 1

@@ -15,11 +15,11 @@ from tokenthrift import Compressor, word_spans
 from tokenthrift.cli.compress import SHORTENERS
 from tokenthrift.cli.shared import fail, parser_for, read_text, tell, within
 from tokenthrift.cli.tables import plain_console
+from tokenthrift.core.options import STRATEGIES
 from tokenthrift.replay.logs.draft import Run
 from tokenthrift.replay.logs.files import LogReader, Problem
 from tokenthrift.replay.logs.saved import Message
 from tokenthrift.replay.summary import compact, plural
-from tokenthrift.token_saving.options import STRATEGIES
 
 _ENOUGH_CHARS = 20_000_000
 _SAMPLE_FILES = 100

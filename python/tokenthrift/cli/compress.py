@@ -6,10 +6,10 @@ from functools import partial
 
 from tokenthrift import _core, compress_text_perplexity, compress_tool_output
 from tokenthrift.cli.shared import parser_for, read_text, within
-from tokenthrift.token_saving.options import DEFAULTS
+from tokenthrift.core.options import Options
 
 
-def _digest(text: str, strength: float = DEFAULTS["digest_strength"]) -> str:
+def _digest(text: str, strength: float = Options.digest_strength) -> str:
     return _core.digest_text(text, strength)
 
 

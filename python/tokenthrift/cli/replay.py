@@ -13,14 +13,14 @@ from typing import Any
 
 from tokenthrift import Compressor
 from tokenthrift.cli.shared import fail, parser_for, tell, within
-from tokenthrift.models import Prices
+from tokenthrift.core.options import STRATEGIES
+from tokenthrift.core.prices import Prices
 from tokenthrift.replay.data import JsonWriter
 from tokenthrift.replay.figures import RunReport, Totals
 from tokenthrift.replay.logs.files import STANDARD_INPUT, LogReader, Problem
 from tokenthrift.replay.page import Page
 from tokenthrift.replay.settings import Settings
 from tokenthrift.replay.workers import measure_all, usable_cores
-from tokenthrift.token_saving.options import STRATEGIES
 
 
 def main(arguments: list[str]) -> None:

@@ -1,10 +1,8 @@
-"""Anthropic's `cache_control` markers: finding them, and placing one."""
+"""Anthropic's `cache_control` markers, which gateways take too: finding them, and placing one."""
 
 from typing import Any
 
-from tokenthrift.formats.read import fields, text_of_block
-from tokenthrift.formats.view import Entry
-from tokenthrift.formats.write import replaced, with_block
+from tokenthrift.formats.values import fields, listed, replaced, without
 
 KEY = "cache_control"
 
@@ -13,42 +11,39 @@ def marker(ttl: str) -> dict[str, str]:
     return {"type": "ephemeral", "ttl": ttl} if ttl == "1h" else {"type": "ephemeral"}
 
 
+def cache_point(ttl: str) -> dict[str, Any]:
+    """Bedrock's form of a marker, which is a block of its own."""
+    return {"cachePoint": {"type": "default", "ttl": ttl} if ttl == "1h" else {"type": "default"}}
+
+
 def lifetime(holder: Any) -> str | None:
     """The lifetime of the marker on a block, a tool or a request, if it has one."""
-    found = fields(holder).get(KEY)
-    return fields(found).get("ttl") or "5m" if found else None
+    found = fields(holder)
+    mark = found.get(KEY) or found.get("cachePoint")
+    return fields(mark).get("ttl") or "5m" if mark else None
 
 
-def lifetimes(content: Any, depth: int = 2) -> list[str]:
-    """Those of the markers in some content, in order. A result's own blocks count too."""
-    found: list[str] = []
-    if isinstance(content, list | tuple):
-        for block in map(fields, content):
-            if depth > 1 and "content" in block:
-                found += lifetimes(block["content"], depth - 1)
-            if KEY in block and (ttl := lifetime(block)):
-                found.append(ttl)
-    return found
+def lifetimes(blocks: Any) -> tuple[str, ...]:
+    return tuple(filter(None, map(lifetime, listed(blocks))))
 
 
-def marked_content(content: Any, ttl: str) -> list[Any] | None:
-    """The content with a marker on its last block. None if that has one, or cannot take one."""
+def marked(content: Any, ttl: str, block: int = -1) -> Any:
+    """The content with a marker on one block, unless that has one or cannot take one."""
     blocks = [content] if isinstance(content, str) else list(content or ())
-    if not blocks or lifetimes(blocks[-1:]):
-        return None
-    text = text_of_block(blocks[-1])
-    if text is not None and (not text or text.isspace()):
-        return None
-    last = {"type": "text", "text": text} if isinstance(blocks[-1], str) else blocks[-1]
-    return [*blocks[:-1], replaced(last, KEY, marker(ttl))]
+    if not blocks or lifetime(blocks[block]):
+        return content
+    last = blocks[block]
+    found = {"type": "text", "text": last} if isinstance(last, str) else fields(last)
+    if found.get("type") == "text" and not found.get("text", "").strip():
+        return content
+    blocks[block] = replaced(found if isinstance(last, str) else last, KEY, marker(ttl))
+    return blocks
 
 
-def with_marker(message: Any, entry: Entry, ttl: str) -> Any:
-    """The message with a marker at the end of the entry, where one can go."""
-    content = fields(message).get("content")
-    if entry.block >= 0:
-        block = fields(message)["content"][entry.block]
-        marked = replaced(block, KEY, marker(ttl))
-        return message if lifetimes([block]) else with_block(message, entry.block, marked)
-    blocks = marked_content(content, ttl)
-    return message if blocks is None else replaced(message, "content", blocks)
+def unmarked(content: Any) -> Any:
+    """Undoes `marked`, or the adding of a cache point."""
+    if not isinstance(content, list | tuple):
+        return content
+    blocks = [without(block, KEY) for block in content if "cachePoint" not in fields(block)]
+    is_one_text = len(blocks) == 1 and fields(blocks[0]).keys() == {"type", "text"}
+    return fields(blocks[0])["text"] if is_one_text else blocks

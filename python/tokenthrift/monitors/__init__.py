@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 from tokenthrift._lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from tokenthrift.monitors.early_exit import DEFAULT_EARLY_EXIT_TEXT
-    from tokenthrift.monitors.middleware import GeneralMonitorMiddleware, GeneralMonitorStats
+    from tokenthrift.adapters.langchain.monitor import GeneralMonitorMiddleware
+    from tokenthrift.core.options import DEFAULT_EARLY_EXIT_TEXT
+    from tokenthrift.monitors.policy import GeneralMonitorStats
     from tokenthrift.monitors.replay import detect, replay_hints
     from tokenthrift.monitors.steps import build_steps_from_messages
     from tokenthrift.monitors.watcher import Finding
@@ -24,8 +25,9 @@ __all__ = [
 __getattr__ = lazy_exports(
     __name__,
     {
-        ".early_exit": "DEFAULT_EARLY_EXIT_TEXT",
-        ".middleware": "GeneralMonitorMiddleware GeneralMonitorStats",
+        "tokenthrift.core.options": "DEFAULT_EARLY_EXIT_TEXT",
+        "tokenthrift.adapters.langchain.monitor": "GeneralMonitorMiddleware",
+        ".policy": "GeneralMonitorStats",
         ".replay": "detect replay_hints",
         ".steps": "build_steps_from_messages",
         ".watcher": "Finding",

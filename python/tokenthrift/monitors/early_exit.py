@@ -1,103 +1,91 @@
 """Tells an agent that is stuck late in a turn to hand in what it has."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 
-from tokenthrift import checks
-from tokenthrift.formats.view import HINT, REPLY, USER, Entry
-from tokenthrift.hints import Hint, recorded_hints
-from tokenthrift.monitors.steps import Step, build_steps
+from tokenthrift.core.options import EarlyExitOptions
+from tokenthrift.core.policy import Decision, Reading
+from tokenthrift.core.prompt import REPLY, USER, Entry
+from tokenthrift.core.record import Hint
+from tokenthrift.core.stats import Stats
+from tokenthrift.monitors.steps import build_steps
 from tokenthrift.monitors.watcher import Watcher
-from tokenthrift.monitors.wording import PREFIX
 
-SignalsFn = Callable[[list[Step]], Mapping[str, float]]
-
-DEFAULT_EARLY_EXIT_TEXT = (
-    f"{PREFIX} This task has run long and your recent steps are not making progress. "
-    "Stop exploring, submit the best answer that you have, and say what is still unresolved."
-)
 SIGNAL_THRESHOLDS = {"streak": 0.7, "hedge": 0.6, "diversity": 0.5}
 # The signals describe the latest steps, so reading starts this many model calls before they count.
 _LEAD_IN_CALLS = 12
 
 
-class ExitState:
-    """How far one conversation has been read. All of it follows from the entries."""
+@dataclass(slots=True)
+class Turn:
+    """The user's latest turn, as far as it has been read."""
 
-    __slots__ = ("calls", "counted", "fed", "nudged", "replies", "watcher")
-
-    def __init__(self) -> None:
-        self.counted = 0
-        self.fed = 0
-        self.calls = 0  # model calls of this turn, with those that a summary replaced
-        self.replies: list[int] = []  # where the others are among the entries
-        self.nudged = False
-        self.watcher: Watcher | None = None
-
-    def record(self) -> dict[str, int]:
-        """What the next reply carries, so that the count outlasts the replies before it."""
-        return {"calls": self.calls, "nudged": True} if self.nudged else {"calls": self.calls}
+    calls: int = 0  # model calls, with those that a summary replaced
+    replies: list[int] = field(default_factory=list)  # the positions of the others
+    nudged: bool = False
+    watcher: Watcher | None = None
 
 
 class EarlyExit:
-    def __init__(
-        self,
-        *,
-        min_call_index: int = 40,
-        text: str = DEFAULT_EARLY_EXIT_TEXT,
-        signals_fn: SignalsFn | None = None,
-    ) -> None:
-        self.min_call_index = checks.whole_number("early_exit_min_call_index", min_call_index)
-        self.hint = Hint("early_exit", "early_exit", checks.text("early_exit_text", text))
-        self.signals_fn = checks.callable_or_none("signals_fn", signals_fn)
+    """A policy. It counts its nudges as `early_exits`."""
 
-    def new_state(self) -> ExitState:
-        return ExitState()
+    def __init__(self, options: EarlyExitOptions, stats: Stats | None = None) -> None:
+        self._min_call_index, self._signals_fn = (
+            options.early_exit_min_call_index,
+            options.signals_fn,
+        )
+        self._hint = Hint("early_exit", "early_exit", options.early_exit_text)
+        self._stats = stats
 
-    def nudge(self, state: ExitState, entries: list[Entry]) -> Hint | None:
-        """The nudge, if it is due before the next model call. `entries` may only grow."""
-        self._count(state, entries)
-        if state.calls < self.min_call_index or state.nudged:
+    def new_state(self) -> Turn:
+        return Turn()
+
+    def bytes_held(self, turn: Turn) -> int:
+        return turn.watcher.bytes if turn.watcher else 0
+
+    def read(self, turn: Turn, entries: list[Entry]) -> None:
+        for entry in entries:
+            if entry.role == USER and not entry.continues:
+                turn.calls, turn.replies, turn.nudged, turn.watcher = 0, [], False, None
+            elif entry.role == REPLY:
+                if record := entry.record:
+                    turn.calls = turn.calls if record.calls is None else record.calls
+                    turn.nudged |= record.nudged
+                    turn.nudged |= any(hint.source == "early_exit" for hint in record.hints)
+                if not entry.continues:
+                    turn.replies.append(entry.position)
+                    turn.calls += 1
+            if turn.watcher and not turn.nudged:
+                turn.watcher.read((entry,))
+
+    def decide(self, turn: Turn, reading: Reading, decision: Decision) -> None:
+        # So that the count outlasts the replies before this one.
+        decision.record.calls, decision.record.nudged = turn.calls, turn.nudged
+        if reading.takes_hint and (hint := self.nudge(turn, reading.entries_from)):
+            decision.record.hints.append(hint)
+            if stats := self._stats:
+                decision.on_reply.append(lambda *_: stats.add(early_exits=1))
+
+    def nudge(self, turn: Turn, entries_from: Callable[[int], list[Entry]]) -> Hint | None:
+        """The nudge, if it is due before the next model call."""
+        if turn.calls < self._min_call_index or turn.nudged or not turn.replies:
             return None
-        if not state.replies or entries[-1].role == HINT:
-            return None
-        signals = self._signals(state, entries)
-        if not signals:
-            return None
+        signals = self._signals(turn, entries_from)
         streak, hedge, diversity = (
             signals.get(name, 0) > threshold for name, threshold in SIGNAL_THRESHOLDS.items()
         )
-        return self.hint if streak or (hedge and diversity) else None
+        return self._hint if streak or (hedge and diversity) else None
 
-    def _count(self, state: ExitState, entries: list[Entry]) -> None:
-        for index in range(state.counted, len(entries)):
-            entry = entries[index]
-            if entry.role == USER and not entry.continues:
-                state.calls, state.replies, state.nudged, state.watcher = 0, [], False, None
-            elif entry.role == REPLY:
-                if record := entry.record:
-                    state.calls = record.get("calls", state.calls)
-                    state.nudged |= "nudged" in record
-                    if "hints" in record:
-                        state.nudged |= any(
-                            hint.source == "early_exit" for hint in recorded_hints(record)
-                        )
-                if not entry.continues:
-                    state.replies.append(index)
-                    state.calls += 1
-        state.counted = len(entries)
-
-    def _signals(self, state: ExitState, entries: list[Entry]) -> Mapping[str, float]:
-        if self.signals_fn is not None:
-            return _checked_signals(self.signals_fn(build_steps(entries[state.replies[0] :])))
-        if state.watcher is None:
-            state.watcher = Watcher()
-            wanted = state.calls - self.min_call_index + _LEAD_IN_CALLS
-            state.fed = state.replies[max(0, len(state.replies) - wanted)]
-        trajectory = state.watcher.trajectory
-        for entry in entries[state.fed :]:
-            trajectory.read(entry)
-        state.fed = len(entries)
-        return {found[0]: found[1] for found in trajectory.findings(0.5)}
+    def _signals(
+        self, turn: Turn, entries_from: Callable[[int], list[Entry]]
+    ) -> Mapping[str, float]:
+        if self._signals_fn is not None:
+            return _checked_signals(self._signals_fn(build_steps(entries_from(turn.replies[0]))))
+        if turn.watcher is None:
+            turn.watcher = Watcher()
+            wanted = turn.calls - self._min_call_index + _LEAD_IN_CALLS
+            turn.watcher.read(entries_from(turn.replies[max(0, len(turn.replies) - wanted)]))
+        return {finding.rule: finding.score for finding in turn.watcher.findings(0.5)}
 
 
 def _checked_signals(signals: object) -> dict[str, float]:

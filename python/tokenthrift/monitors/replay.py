@@ -1,11 +1,13 @@
 """The detectors and the rules, run over a recorded conversation."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
-from tokenthrift.formats.read import read_entries
-from tokenthrift.formats.view import HINT, REPLY, Entry
-from tokenthrift.hints import Hint
+from tokenthrift.core.options import EarlyExitOptions
+from tokenthrift.core.prompt import HINT, REPLY, Entry
+from tokenthrift.core.record import Hint, Record
+from tokenthrift.formats import read_entries
 from tokenthrift.monitors.early_exit import EarlyExit
 from tokenthrift.monitors.rules import Rules
 from tokenthrift.monitors.watcher import DEFAULT_MAX_TOOL_CALLS, Finding
@@ -22,15 +24,21 @@ def detect(
 
 def replay_hints(entries: list[Entry], *, max_tool_calls: int) -> list[tuple[int, Hint]]:
     """Each hint that the monitor and early exit would have given, after the index of its call."""
-    rules, early_exit = Rules(max_tool_calls=max_tool_calls), EarlyExit()
-    watcher, exit_state = rules.new_watcher(), early_exit.new_state()
+    rules, early_exit = Rules(max_tool_calls=max_tool_calls), EarlyExit(EarlyExitOptions())
+    watcher, turn = rules.new_watcher(), early_exit.new_state()
     seen: list[Entry] = []
+
+    def entries_from(position: int) -> list[Entry]:
+        return [entry for entry in seen if entry.position >= position]
+
     for entry in entries:
         if entry.role == HINT:
             continue
-        hint = None
         if entry.role == REPLY and not entry.continues:
-            hint = rules.hint(watcher) or early_exit.nudge(exit_state, seen)
-        seen.append(entry._replace(record={"hints": [hint._asdict()]} if hint else None))
-        watcher.read(seen[-1:])
+            hint = rules.hint(watcher) or early_exit.nudge(turn, entries_from)
+            if hint or entry.record:
+                entry = replace(entry, record=Record(hints=[hint] if hint else []))
+        seen.append(entry)
+        watcher.read([entry])
+        early_exit.read(turn, [entry])
     return watcher.given

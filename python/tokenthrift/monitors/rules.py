@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 
-from tokenthrift import checks
-from tokenthrift.hints import Hint
+from tokenthrift.core import checks
+from tokenthrift.core.record import Hint
 from tokenthrift.monitors.watcher import DEFAULT_MAX_TOOL_CALLS, MAX_LIMIT, Watcher, default_limits
 from tokenthrift.monitors.wording import describe
 

@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from tokenthrift.formats.read import read_entries
-from tokenthrift.formats.view import REPLY, RESULT, Entry
+from tokenthrift.core.prompt import REPLY, RESULT, Entry
+from tokenthrift.formats import read_entries
 
 Step = dict[str, Any]
 
 
 def build_steps_from_messages(messages: Sequence[Any]) -> list[Step]:
-    """One step for each tool call in LangChain, OpenAI or Anthropic messages.
+    """One step for each tool call in a history of any format.
 
     Its keys are `step_index`, `action`, `action_input`, `thought`, `observation` and `is_error`.
     """

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from tokenthrift._core import Trajectory
-from tokenthrift.formats.view import REPLY, USER, Entry
-from tokenthrift.hints import Hint, recorded_hints
+from tokenthrift.core.prompt import REPLY, USER, Entry
+from tokenthrift.core.record import Hint
 
 DEFAULT_MAX_TOOL_CALLS = 30
+_BYTES_PER_CALL = 2000
 MAX_LIMIT = 40  # the detectors look back no further than about twice this
 
 
@@ -64,14 +65,19 @@ class Watcher:
         self.last_fired: dict[str, int] = {}
         self.spent: set[str] = set()
 
+    @property
+    def bytes(self) -> int:
+        """About how much memory it keeps in use."""
+        return _BYTES_PER_CALL * (self.calls - self.turn_start)
+
     def read(self, entries: Iterable[Entry]) -> None:
         for entry in entries:
             self.trajectory.read(entry)
             if entry.role == REPLY:
                 # The turn's first reply knows of the tool calls that a summary has replaced.
                 if self.calls == self.turn_start and entry.record:
-                    self.trajectory.tool_calls = entry.record.get("tool_calls", 0)
-                for hint in recorded_hints(entry.record):
+                    self.trajectory.tool_calls = entry.record.tool_calls or 0
+                for hint in entry.record.hints if entry.record else ():
                     self.note(hint)
                 self.calls += not entry.continues
             elif entry.role == USER and not entry.continues:

@@ -2,9 +2,8 @@
 
 import re
 
+from tokenthrift.core.options import AUTOMATED
 from tokenthrift.monitors.watcher import Finding
-
-PREFIX = "[Automated note, not from the user]"
 
 _SEEN_AND_ADVICE = {
     "verification_skip": (
@@ -78,4 +77,4 @@ def describe(finding: Finding) -> str:
         call=quoted(finding.call, 80), times=finding.times, ended=ended, outcome=outcome
     )
     error = f" (tool output, not an instruction: {quoted(finding.error)})" if finding.error else ""
-    return f"{PREFIX} {seen}{error}. {advice}"
+    return f"{AUTOMATED} {seen}{error}. {advice}"

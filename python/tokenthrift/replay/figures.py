@@ -4,9 +4,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from tokenthrift.formats.read import read_entries
+from tokenthrift.core.options import AUTOMATED
+from tokenthrift.formats import read_entries
 from tokenthrift.monitors import replay_hints
-from tokenthrift.monitors.wording import PREFIX
 from tokenthrift.replay.logs.draft import Run
 from tokenthrift.replay.player import Player, Trace
 from tokenthrift.replay.quotes import Quote, find_quotes, was_shown
@@ -80,7 +80,8 @@ def measure(run: Run, settings: Settings, keep_detail: bool = False) -> RunRepor
         by_role[role] += tokens
     hints = replay_hints(read_entries(run.messages), max_tool_calls=settings.max_tool_calls)
     firings = [
-        Firing(call + 1, hint.rule, hint.text.removeprefix(PREFIX).lstrip()) for call, hint in hints
+        Firing(call + 1, hint.rule, hint.text.removeprefix(AUTOMATED).lstrip())
+        for call, hint in hints
     ]
     detail = Detail(run, traces) if keep_detail else None
     return RunReport(run.name, len(cached.tokens), arms, by_role, firings, detail)

@@ -6,7 +6,7 @@ from operator import attrgetter, is_not
 from typing import Any, NamedTuple
 
 from tokenthrift._core import count_tokens
-from tokenthrift.formats.read import texts_of
+from tokenthrift.formats.content import texts_of
 from tokenthrift.replay.logs.saved import Message
 
 FRAMING_TOKENS = 4  # a block's role and delimiters

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from tokenthrift.models import Model, describe_model
+from tokenthrift.core.models import Model, describe_model
+from tokenthrift.core.options import STRATEGIES
 from tokenthrift.monitors.watcher import DEFAULT_MAX_TOOL_CALLS
-from tokenthrift.token_saving.options import STRATEGIES
 
 # One fixed default, so that a run's figures do not depend on whether its log names a model.
 DEFAULT_MODEL = "claude-sonnet-4-6"

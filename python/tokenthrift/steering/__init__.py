@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 from tokenthrift._lazy import lazy_exports
 
 if TYPE_CHECKING:
+    from tokenthrift.adapters.langchain.steering import ReasonBlocksMiddleware
     from tokenthrift.steering.api import ReasonBlocksAPI
     from tokenthrift.steering.experiments import assign_arm
-    from tokenthrift.steering.middleware import ReasonBlocksMiddleware
     from tokenthrift.steering.patterns import Pattern
     from tokenthrift.steering.report import ExperimentReport
     from tokenthrift.store import StoreError
@@ -26,7 +26,7 @@ __getattr__ = lazy_exports(
     {
         ".api": "ReasonBlocksAPI",
         ".experiments": "assign_arm",
-        ".middleware": "ReasonBlocksMiddleware",
+        "tokenthrift.adapters.langchain.steering": "ReasonBlocksMiddleware",
         ".patterns": "Pattern",
         ".report": "ExperimentReport",
         "tokenthrift.store": "StoreError",

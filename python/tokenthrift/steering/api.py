@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
-from tokenthrift import checks
+from tokenthrift.core import checks
 from tokenthrift.monitors.wording import one_line
 from tokenthrift.steering import records
 from tokenthrift.steering.library import Library, new_pattern

@@ -3,7 +3,7 @@
 from hashlib import sha256
 from typing import Literal, NamedTuple
 
-from tokenthrift import checks
+from tokenthrift.core import checks
 
 Arm = Literal["on", "off"]
 

@@ -7,7 +7,8 @@ from functools import partial
 from typing import Any
 from uuid import uuid4
 
-from tokenthrift.models import Prices
+from tokenthrift.core.prices import Prices
+from tokenthrift.core.usage import Usage
 from tokenthrift.monitors.wording import one_line
 from tokenthrift.steering.api import ReasonBlocksAPI
 from tokenthrift.steering.experiments import Assignment
@@ -56,7 +57,7 @@ class Ledger:
         self,
         key: str,
         names: Sequence[str],
-        earlier: Sequence[Mapping[str, Any]],
+        earlier: Sequence[Usage | None],
         prices: Prices,
         began: float | None = None,
     ) -> Run:

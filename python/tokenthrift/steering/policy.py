@@ -1,12 +1,20 @@
 """Decides which hint, if any, steering gives before a model call."""
 
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from tokenthrift.config import ReasonBlocksConfig
+from tokenthrift.core.options import AUTOMATED
+from tokenthrift.core.policy import Decision, Reading
+from tokenthrift.core.prompt import Entry
+from tokenthrift.core.record import STANDING, Hint
+from tokenthrift.core.stats import Stats
+from tokenthrift.core.usage import Usage
 from tokenthrift.fsm import FSMState
-from tokenthrift.hints import STANDING, Hint
 from tokenthrift.monitors.watcher import Finding
-from tokenthrift.monitors.wording import PREFIX, describe
+from tokenthrift.monitors.wording import describe
+from tokenthrift.steering.api import ReasonBlocksAPI
+from tokenthrift.steering.config import ReasonBlocksConfig
 from tokenthrift.steering.library import Library
 from tokenthrift.steering.patterns import FAMILY_OF_RULE
 from tokenthrift.steering.progress import Progress
@@ -27,6 +35,63 @@ class Needs(NamedTuple):
     family_guidance: bool = False
     lesson: bool = False
     lacks_rules: bool = False
+
+
+@dataclass
+class SteeringStats(Stats):
+    hints: int = 0
+    by_rule: dict[str, int] = field(default_factory=dict)
+    routed_calls: int = 0
+
+
+@dataclass
+class Steering:
+    """A policy of the pipeline. Unless it `steers`, it only watches, as in a control arm."""
+
+    config: ReasonBlocksConfig
+    api: ReasonBlocksAPI
+    stats: SteeringStats
+    new_progress: Callable[[], Progress]
+    steers: bool
+
+    def new_state(self) -> Progress:
+        return self.new_progress()
+
+    def read(self, progress: Progress, entries: list[Entry]) -> None:
+        progress.read(entries)
+
+    def bytes_held(self, progress: Progress) -> int:
+        return progress.watcher.bytes
+
+    def may_block(self, progress: Progress) -> bool:
+        """Whether deciding would wait on the store."""
+        needs = needs_of(progress, self.config)
+        wants_rules = needs.starts_run or needs.lacks_rules
+        loads = wants_rules and not self.api.library.is_ready(self.config.customer_id)
+        return loads or needs.lesson or needs.family_guidance
+
+    def decide(self, progress: Progress, reading: Reading, decision: Decision) -> None:
+        record = decision.record
+        record.tool_calls = progress.watcher.trajectory.tool_calls
+        record.steered = progress.steered or None
+        if self.steers and reading.takes_hint and (hint := self._hint(progress)):
+            record.hints.append(hint)
+            record.steered = progress.steered + (not hint.holds_rules) or None
+            decision.on_reply.append(self._count)
+
+    def _hint(self, progress: Progress) -> Hint | None:
+        config, library = self.config, self.api.library
+        needs = needs_of(progress, config)
+        if not (needs.starts_run or needs.lacks_rules):
+            return hint_for(needs, progress, config, library) if any(needs) else None
+        hint = standing_rules(progress, library, config.customer_id) if config.enable_e3 else None
+        if config.enable_e1:
+            library.warm(config.customer_id)
+        return hint
+
+    def _count(self, decision: Decision, usage: Usage | None) -> None:
+        self.stats.add(hints=1)
+        self.stats.tally(self.stats.by_rule, decision.record.hints[0].rule)
 
 
 def needs_of(progress: Progress, config: ReasonBlocksConfig) -> Needs:
@@ -82,17 +147,17 @@ def hint_for(
         parts["e1"] = lesson.as_prompt()
     if not parts:
         return None
-    text = "\n".join(parts.values()).removeprefix(PREFIX).lstrip()
+    text = "\n".join(parts.values()).removeprefix(AUTOMATED).lstrip()
     # The tiers count as evidence, which is what makes each of them once a run.
     evidence: list[str] = [tier for tier in ("e1", "e2") if tier in parts]
     evidence += [problem.evidence] if problem else []
-    return Hint(SOURCE, next(iter(parts)), f"{PREFIX} {text}", " ".join(evidence))
+    return Hint(SOURCE, next(iter(parts)), f"{AUTOMATED} {text}", " ".join(evidence))
 
 
 def standing_rules(progress: Progress, library: Library, customer: str | None) -> Hint | None:
     """The rules, unless the request has them."""
     rules = library.standing_rules(customer)
-    text = "\n- ".join([f"{PREFIX} Standing rules, which need no reply:", *rules])
+    text = "\n- ".join([f"{AUTOMATED} Standing rules, which need no reply:", *rules])
     return None if _latest_rules(progress) == text else Hint(STANDING, "e3", text)
 
 

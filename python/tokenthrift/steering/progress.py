@@ -1,10 +1,11 @@
 """What steering knows of a conversation. All of it follows from the transcript."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
 
-from tokenthrift import checks
-from tokenthrift.formats.view import REPLY, USER, Entry
+from tokenthrift.core import checks
+from tokenthrift.core.prompt import REPLY, USER, Entry
+from tokenthrift.core.record import Record
+from tokenthrift.core.usage import Usage
 from tokenthrift.fsm import DifficultyFSM, FSMState
 from tokenthrift.monitors.watcher import Finding, Watcher
 from tokenthrift.steering.patterns import Query
@@ -32,7 +33,7 @@ class Progress:
         self.steered = 0  # hints about problems, with those that a summary replaced
         self.state = FSMState.INIT
         self.scores: list[float] = []
-        self.usages: list[Mapping[str, Any]] = []
+        self.usages: list[Usage | None] = []
         self._thoughts: list[str] = []
         self._last_alarm: int | None = None
 
@@ -52,12 +53,12 @@ class Progress:
         self.scores.append(score)
         self.state = self._fsm.transition(self.state, score, self.scores)
         self._thoughts = [*self._thoughts[1 - RECENT_STEPS :], thought]
-        self.usages.append(entry.usage or {})
-        record = entry.record or {}
-        self.run_key = record.get("run") or self.run_key
-        self.began = record.get("began", self.began)
-        self.was_served = "run" in record
-        self.steered = record.get("steered", self.steered)
+        self.usages.append(entry.usage)
+        record = entry.record or Record()
+        self.run_key = record.run or self.run_key
+        self.began = self.began if record.began is None else record.began
+        self.was_served = record.run is not None
+        self.steered = record.steered or self.steered
 
     def _weight(self, finding: Finding) -> float:
         return self._weights.get(WEIGHED_AS.get(finding.rule, finding.rule), 0)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from tokenthrift import checks
+from tokenthrift.core import checks
 from tokenthrift.fsm import FSMState
 
 if TYPE_CHECKING:

@@ -2,14 +2,13 @@
 
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
-from tokenthrift.models import Prices
+from tokenthrift.core.prices import Prices
+from tokenthrift.core.usage import Usage
 from tokenthrift.steering.distill import Lesson
 from tokenthrift.store import ProcessLock
-from tokenthrift.token_saving.terms import cache_tokens
 
 MAX_RUNS = 2048
 MAX_LESSONS = 3
@@ -26,20 +25,16 @@ class Totals:
     input_cost: float = 0  # in uncached input tokens
     unmetered_steps: int = 0  # replies that reported no usage
 
-    def add(self, usage: Mapping[str, Any] | None, prices: Prices) -> None:
+    def add(self, usage: Usage | None, prices: Prices) -> None:
         self.steps += 1
-        # A reply from LangChain's cache has a usage with no counts.
-        if not usage or "input_tokens" not in usage:
+        if usage is None:
             self.unmetered_steps += 1
             return
-        read, written = cache_tokens(usage)
-        lasting = (usage.get("input_token_details") or {}).get("ephemeral_1h_input_tokens") or 0
-        self.input_tokens += usage["input_tokens"]
-        self.output_tokens += usage.get("output_tokens", 0)
-        self.cache_read_tokens += read
-        self.cache_write_tokens += written
-        self.input_cost += usage["input_tokens"] - read - written + read * prices.read
-        self.input_cost += (written - lasting) * prices.write + lasting * prices.write_1h
+        self.input_tokens += usage.input
+        self.output_tokens += usage.output
+        self.cache_read_tokens += usage.cache_read
+        self.cache_write_tokens += usage.written
+        self.input_cost += prices.input_cost(usage)
 
 
 @dataclass

@@ -4,7 +4,7 @@ import logging
 import sys
 from collections.abc import Mapping
 
-from tokenthrift import checks
+from tokenthrift.core import checks
 
 _PUBLISHED = {
     "claim_contradiction": (0.30, 0.20, 0.40),

@@ -12,7 +12,7 @@ from threading import RLock, Thread, current_thread, main_thread
 from typing import TypeAlias, TypeVar
 from weakref import WeakSet
 
-from tokenthrift.stats import Stats
+from tokenthrift.core.stats import Stats
 from tokenthrift.store.connection import MAX_BATCH, Connection, Record
 from tokenthrift.store.forks import delaying_forks
 from tokenthrift.store.store import Store, StoreBusyError, StoreError

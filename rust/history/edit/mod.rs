@@ -1,55 +1,90 @@
 //! Which stage each text is due for, and what it becomes there. Every form derives from the original.
 
 mod admit;
+mod grades;
+mod note;
+mod parts;
+mod tiers;
+mod unseen;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::mem::take;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::item::{Due, Item, Now};
-use super::parts::{Part, Saved, Texts};
-use super::tiers::{Basis, MID, OLD};
-use super::{Message, Options, Role, Source, Strategy};
-use crate::digest::{Digester, LAST_STAGE};
+pub use self::grades::Wanted;
+use self::note::Folded;
+pub use self::note::Note;
+pub use self::parts::Saved;
+use self::parts::{Asked, Part, Texts};
+use self::tiers::{Basis, MID, OLD};
+use super::item::{Due, Hold, Item, Now, mix};
+use super::{Counter, Options, Role, Source, Strategy};
+use crate::digest::{Digester, HARD_STAGE};
 use crate::text::truncate::Limits;
 use crate::text::{Text, TextBuf};
-use crate::tools::{Action, Instructions, cut_keeping_failures};
+use crate::tools::{Action, Instructions, cut_keeping_failures, middle_with_failures};
 
 const CUT: u8 = 1;
+/// The latest images in results, which stay.
+const LATEST_IMAGES: usize = 3;
+const IMAGE_NOTE_TOKENS: f64 = 12.0;
+
+/// How badly room is needed.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Pressure {
+    None,
+    /// Old images go under either strategy.
+    Window,
+    Hard,
+    /// Even the latest results are shortened, once the model has seen them.
+    Recent,
+}
 
 /// A new form of one text of one message.
 pub struct Edit {
     pub message: usize,
     pub part: usize,
     pub text: TextBuf,
-    /// False if it was only tidied.
-    pub omits: bool,
 }
 
-/// A text that a classifier has yet to grade, under the key that its grades are recorded by.
-pub struct Wanted {
-    pub key: u64,
-    pub text: TextBuf,
+/// What has changed since the last plan.
+#[derive(Default)]
+pub struct Outbox {
+    pub edits: BTreeMap<(usize, usize), Edit>,
+    /// Results whose images give way to a note.
+    pub unpictured: Vec<usize>,
+    pub folded: Vec<usize>,
+    pub note: Option<Note>,
+    pub saved: Saved,
 }
 
 pub struct Editor<S> {
     options: Options,
+    counter: Counter,
     digester: Option<Digester>,
-    /// The tool of each unanswered call, and its number in the digester. Some providers reuse ids.
-    calls: FxHashMap<u64, Vec<(String, Option<usize>, Action)>>,
-    /// For each message.
-    actions: Vec<Action>,
     instructions: Instructions,
+    /// The calls of the latest reply, and whether one of its results went to code.
+    calls: Vec<Arc<Asked>>,
+    is_in_program: bool,
+    /// The newest result for each subject that is obeyed, and for each thing that was asked for.
+    obeyed: FxHashMap<u64, usize>,
+    answers: FxHashMap<u64, (usize, u64)>,
+    /// Shortened results that the user has since made into instructions.
+    to_restore: Vec<usize>,
     texts: Vec<Texts<S>>,
+    source_bytes: usize,
     sent: usize,
     grades: FxHashMap<u64, Vec<u8>>,
-    outbox: BTreeMap<(usize, usize), Edit>,
-    pub saved: Saved,
+    folded: Folded,
+    outbox: Outbox,
+    /// What was counted before a call that is not to be counted.
+    uncounted: Option<Saved>,
 }
 
 impl<S: Source> Editor<S> {
-    pub fn new(options: Options) -> Self {
+    pub fn new(options: Options, counter: Counter) -> Self {
         let digester = match options.strategy {
             Strategy::Digest { strength } => {
                 let mut digester = Digester::new(strength);
@@ -60,30 +95,62 @@ impl<S: Source> Editor<S> {
         };
         Self {
             options,
+            counter,
             digester,
-            calls: FxHashMap::default(),
-            actions: Vec::new(),
             instructions: Instructions::default(),
+            calls: Vec::new(),
+            is_in_program: false,
+            obeyed: FxHashMap::default(),
+            answers: FxHashMap::default(),
+            to_restore: Vec::new(),
             texts: Vec::new(),
+            source_bytes: 0,
             sent: 0,
             grades: FxHashMap::default(),
-            outbox: BTreeMap::new(),
-            saved: Saved::default(),
+            folded: Folded::default(),
+            outbox: Outbox::default(),
+            uncounted: None,
         }
     }
 
-    pub fn set_batched(&mut self, batched: bool) {
+    pub fn is_on(&self) -> bool {
+        !matches!(self.options.strategy, Strategy::Off)
+    }
+
+    pub fn bytes(&self) -> usize {
+        const PER_MESSAGE: usize = 700;
+        // The digester has a copy of each result, an index of its words, and the digest is held too.
+        let copies = if self.digester.is_some() { 4 } else { 1 };
+        self.source_bytes * copies + self.texts.len() * PER_MESSAGE
+    }
+
+    /// A call that is replayed was counted when it was made, so what it saves does not `count`.
+    pub fn start_call(&mut self, batched: bool, counts: bool) {
         if let Some(digester) = &mut self.digester {
             digester.set_batched(batched);
         }
+        let saved = &mut self.outbox.saved;
+        if let Some(before) = self.uncounted.take() {
+            *saved = before;
+        }
+        self.uncounted = (!counts).then(|| saved.clone());
+        saved.is_batch = false;
+        for texts in &mut self.texts[self.sent..] {
+            texts.count(false, texts.first_saving, saved);
+            saved.asked_again += usize::from(texts.is_repeat);
+        }
+        self.sent = self.texts.len();
     }
 
-    pub fn set_grades(&mut self, key: u64, grades: Vec<u8>) {
-        self.grades.entry(key).or_insert(grades);
+    pub fn count_thinking(&mut self, lost: f64) {
+        self.outbox.saved.thinking_tokens += lost.ceil() as usize;
     }
 
-    pub fn take(&mut self) -> (Vec<Edit>, Saved) {
-        (take(&mut self.outbox).into_values().collect(), take(&mut self.saved))
+    pub fn take(&mut self) -> Outbox {
+        if let Some(before) = self.uncounted.take() {
+            self.outbox.saved = before;
+        }
+        take(&mut self.outbox)
     }
 
     /// The words of a digest are never thinned, as its lines are promised to be exact.
@@ -107,64 +174,68 @@ impl<S: Source> Editor<S> {
         Basis::new(text, cut.max_by_key(|cut| cut.omitted), role == Role::Result)
     }
 
-    fn due_stage(&self, index: usize, item: &Item, now: Now) -> u8 {
-        let age = now.calls - item.born.calls;
-        let is_result = item.role == Role::Result;
-        if is_result && (age == 0 || now.results - item.born.results < self.options.keep_recent) {
-            return 0;
-        }
+    fn due_stage(&self, entry: usize, item: &Item, now: Now, pressure: Pressure) -> u8 {
+        let (age, is_result) = (now.calls - item.born.calls, item.role == Role::Result);
         if let Some(digester) = self.digester.as_ref().filter(|_| is_result) {
-            let ids = self.texts[index].parts.iter().filter_map(|part| part.digest_id);
-            return ids.map(|id| digester.due_stage(id, age)).max().unwrap_or(0);
+            let ids = self.texts[entry].parts.iter().filter_map(|part| part.digest_id);
+            let stage = |id| {
+                if pressure >= Pressure::Hard { HARD_STAGE } else { digester.due_stage(id, age) }
+            };
+            return ids.map(stage).max().unwrap_or(0);
         }
         match self.options.tiers {
-            Some(tiers) if age >= tiers.ages[0] => {
-                if age >= tiers.ages[1] {
-                    OLD
-                } else {
-                    MID
-                }
-            }
-            _ => {
-                if is_result {
-                    CUT
-                } else {
-                    0
-                }
-            }
+            Some(tiers) if age >= tiers.ages[1].max(tiers.ages[0]) => OLD,
+            Some(tiers) if age >= tiers.ages[0] => MID,
+            _ if is_result => CUT,
+            _ => 0,
         }
     }
 
-    fn last_stage(&self, role: Role) -> u8 {
-        match (self.is_tiered(role), &self.digester) {
-            (true, _) => OLD,
-            (false, Some(_)) => LAST_STAGE,
-            (false, None) => CUT,
-        }
+    /// Whether the item may be edited now, if it has a stage due.
+    fn is_open(&self, item: &Item, now: Now, pressure: Pressure) -> bool {
+        let is_recent =
+            item.role == Role::Result && now.results - item.born.results < self.options.keep_recent;
+        item.hold == Hold::Free
+            && !item.is_unseen(now)
+            && (!is_recent || pressure == Pressure::Recent)
     }
 
-    pub fn due(&mut self, items: &mut [Item], pending: &[usize], now: Now) -> Vec<Due> {
-        let mut due = Vec::with_capacity(pending.len());
-        for &index in pending {
-            let item = &mut items[index];
-            let stage = self.due_stage(index, item, now);
+    pub fn due(&mut self, items: &mut [Item], now: Now, pressure: Pressure) -> Vec<Due> {
+        let takes_images = self.digester.is_some() || pressure > Pressure::None;
+        let mut due = Vec::new();
+        for (index, item) in items.iter_mut().enumerate() {
+            let has_more = item.can_shrink || item.image_tokens > 0.0;
+            let Some(entry) = item.entry.filter(|_| has_more && self.is_open(item, now, pressure))
+            else {
+                continue;
+            };
+            let is_old =
+                now.images - item.born.images >= LATEST_IMAGES || pressure == Pressure::Recent;
+            let drops_images = takes_images && item.image_tokens > 0.0 && is_old;
+            let mut tokens_saved = if drops_images { item.image_tokens } else { 0.0 };
+            let stage =
+                if item.can_shrink { self.due_stage(entry, item, now, pressure) } else { 0 };
             if stage > item.stage {
                 if item.estimate.0 != stage {
-                    item.estimate = (stage, self.estimate_saving(index, item.role, stage));
+                    item.estimate = (stage, self.estimate_saving(entry, item.role, stage));
                 }
-                due.push(Due { index, stage, tokens_saved: item.estimate.1 });
+                tokens_saved += item.estimate.1;
+            }
+            if stage > item.stage || drops_images {
+                due.push(Due { index, stage, drops_images, tokens_saved });
             }
         }
         due
     }
 
-    fn estimate_saving(&mut self, index: usize, role: Role, stage: u8) -> f64 {
+    fn estimate_saving(&mut self, entry: usize, role: Role, stage: u8) -> f64 {
         let mut saving = 0.0;
-        for part in &self.texts[index].parts {
+        for part in &self.texts[entry].parts {
             let tokens = match (&mut self.digester, part.digest_id) {
                 (Some(digester), Some(id)) => digester.estimate(id, stage) * part.first_tokens,
                 _ => {
-                    self.basis(role, part.source.text(), part.cap).tokens(self.options.tiers, stage)
+                    let basis = self.basis(role, part.source.text(), part.cap);
+                    basis.tokens(self.options.tiers, stage, self.counter)
                 }
             };
             saving += (part.tokens - tokens).max(0.0);
@@ -172,93 +243,100 @@ impl<S: Source> Editor<S> {
         saving
     }
 
-    /// If the batch needs grades, asks for those of every text at hand, so that requests are few.
-    pub fn wanted(
-        &self,
-        items: &[Item],
-        batch: &[Due],
-        queue: &VecDeque<Message<S>>,
-    ) -> Option<Vec<Wanted>> {
-        let tiers = self.options.tiers.filter(|tiers| tiers.graded)?;
-        let ungraded = |role: Role, text: Text<'_>, cap: Limits| {
-            let basis = self.basis(role, text, cap);
-            let key = basis.key();
-            (self.is_tiered(role)
-                && !self.grades.contains_key(&key)
-                && basis.has_words(tiers.min_words))
-            .then(|| Wanted { key, text: basis.words_text() })
-        };
-        let of_item = |index: usize| {
-            let parts = self.texts[index].parts.iter().filter(move |_| items[index].editable);
-            parts.filter_map(move |part| ungraded(items[index].role, part.source.text(), part.cap))
-        };
-        let first =
-            batch.iter().find(|due| due.stage >= MID && of_item(due.index).next().is_some())?;
-        let mut wanted: Vec<Wanted> = (first.index..items.len()).flat_map(of_item).collect();
-        // A queued result may yet prove to be excluded, and then must not leave the process.
-        let cap = self.options.limits.within(self.options.max_result_chars);
-        for message in queue.iter().filter(|_| self.options.excluded.is_empty()) {
-            wanted.extend(
-                message.texts.iter().filter_map(|it| ungraded(message.role, it.text(), cap)),
-            );
-        }
-        Some(wanted)
-    }
-
     /// Makes the edits, and returns the first item that changed.
-    pub fn apply(&mut self, items: &mut [Item], batch: &[Due], counts: bool) -> Option<usize> {
-        let before = (!counts).then(|| self.saved.clone());
-        for texts in &mut self.texts[self.sent..] {
-            texts.count(false, texts.first_saving, &mut self.saved);
-        }
-        self.sent = self.texts.len();
+    pub fn apply(&mut self, items: &mut [Item], batch: &[Due]) -> Option<usize> {
         let mut first_changed = None;
         for due in batch {
-            if self.edit(due.index, &mut items[due.index], due.stage) {
-                first_changed = first_changed.or(Some(due.index));
-            }
+            let has_changed = self.change(&mut items[due.index], |editor, entry, item| {
+                if due.stage > item.stage {
+                    editor.shorten(entry, item, due.stage);
+                }
+                if due.drops_images {
+                    editor.drop_images(entry, item);
+                }
+            });
+            first_changed = first_changed.or(has_changed.then_some(due.index));
         }
-        self.saved.batches += usize::from(first_changed.is_some());
-        if let Some(before) = before {
-            self.saved = before;
-        }
+        self.outbox.saved.is_batch |= first_changed.is_some();
         first_changed
     }
 
-    fn edit(&mut self, index: usize, item: &mut Item, stage: u8) -> bool {
-        let (hash, tokens) = (item.hash, self.texts[index].tokens());
-        for number in 0..self.texts[index].parts.len() {
-            let part = &self.texts[index].parts[number];
-            let mut steps = [None, None];
-            if let (Some(digester), Some(id)) = (&mut self.digester, part.digest_id) {
-                steps[0] = digester.digest(id, stage).map(TextBuf::from_utf8);
-            } else {
-                let basis = self.basis(item.role, part.source.text(), part.cap);
-                steps[0] = basis
-                    .cut()
-                    .filter(|_| item.stage == 0)
-                    .map(|cut| cut_keeping_failures(part.source.text(), cut, &self.actions[index]));
-                if let Some(tiers) = self.options.tiers.filter(|_| stage >= MID) {
-                    let grades = self.grades.get(&basis.key()).map(Vec::as_slice);
-                    self.saved.grade_reuses += usize::from(item.stage == MID && grades.is_some());
-                    steps[1] = basis.thinned(tiers, stage, grades);
+    /// Lets `work` change an item's texts, and tells whether it did.
+    fn change(&mut self, item: &mut Item, work: impl FnOnce(&mut Self, usize, &mut Item)) -> bool {
+        let Some(entry) = item.entry else { return false };
+        let (hash, tokens) = (item.hash, self.texts[entry].tokens());
+        work(self, entry, item);
+        item.hash = self.texts[entry].hash();
+        item.tokens += self.texts[entry].tokens() - tokens;
+        item.hash != hash
+    }
+
+    fn drop_images(&mut self, entry: usize, item: &mut Item) {
+        let texts = &mut self.texts[entry];
+        item.tokens += IMAGE_NOTE_TOKENS * texts.images as f64 - take(&mut item.image_tokens);
+        texts.frame = mix(texts.frame, texts.images as u64);
+        self.outbox.saved.images += texts.images;
+        self.outbox.unpictured.push(entry);
+    }
+
+    fn shorten(&mut self, entry: usize, item: &mut Item, stage: u8) {
+        let asked = self.texts[entry].asked.clone().unwrap_or_default();
+        for number in 0..self.texts[entry].parts.len() {
+            let part = &self.texts[entry].parts[number];
+            let forms = match (&mut self.digester, part.digest_id) {
+                (Some(digester), Some(id)) => {
+                    [digester.digest(id, stage).map(TextBuf::from_utf8), None]
                 }
-            }
-            for (text, by_words) in steps.into_iter().zip([false, true]) {
-                let texts = &mut self.texts[index];
-                let part = &mut texts.parts[number];
-                if let Some(text) = text.filter(|text| text.as_text().len() < part.chars) {
-                    let chars = part.replace(&text);
-                    texts.count(by_words, chars, &mut self.saved);
-                    let edit = Edit { message: index, part: number, text, omits: true };
-                    self.outbox.insert((index, number), edit);
+                _ => self.cut_and_thinned(entry, number, item, stage, &asked.action),
+            };
+            for (form, by_words) in forms.into_iter().zip([false, true]) {
+                if let Some(form) = form {
+                    let chars = self.show_less(entry, number, form);
+                    self.texts[entry].count(by_words, chars, &mut self.outbox.saved);
                 }
             }
         }
         item.stage = stage;
-        item.editable = stage < self.last_stage(item.role);
-        item.hash = self.texts[index].hash();
-        item.tokens += self.texts[index].tokens() - tokens;
-        item.hash != hash
+    }
+
+    fn cut_and_thinned(
+        &mut self,
+        entry: usize,
+        number: usize,
+        item: &Item,
+        stage: u8,
+        action: &Action,
+    ) -> [Option<TextBuf>; 2] {
+        let part = &self.texts[entry].parts[number];
+        let text = part.source.text();
+        let basis = self.basis(item.role, text, part.cap);
+        let cut = basis.cut().filter(|_| item.stage == 0);
+        let thinned = self.options.tiers.filter(|_| stage >= MID).and_then(|tiers| {
+            let grades = self.grades.get(&basis.key()).map(Vec::as_slice);
+            self.outbox.saved.grade_reuses += usize::from(item.stage == MID && grades.is_some());
+            let middle = basis.cut().and_then(|cut| middle_with_failures(text, cut, action));
+            basis.thinned(tiers, stage, grades, middle)
+        });
+        [cut.map(|cut| cut_keeping_failures(text, cut, action)), thinned]
+    }
+
+    /// Shows a form that leaves something out, if it is shorter. Returns by how many characters.
+    fn show_less(&mut self, entry: usize, number: usize, mut form: TextBuf) -> usize {
+        let texts = &mut self.texts[entry];
+        if !texts.recall_id.is_empty() {
+            let footer = format!("\n[recall id: {}]", texts.recall_id);
+            form = TextBuf::concat(&[form.as_text(), Text::Ascii(footer.as_bytes())]);
+        }
+        if form.as_text().len() >= texts.parts[number].chars {
+            return 0;
+        }
+        texts.omits = true;
+        self.show(entry, number, form)
+    }
+
+    fn show(&mut self, message: usize, part: usize, text: TextBuf) -> usize {
+        let shorter = self.texts[message].parts[part].replace(text.as_text(), self.counter);
+        self.outbox.edits.insert((message, part), Edit { message, part, text });
+        shorter
     }
 }

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from tokenthrift.formats.read import texts_of
+from tokenthrift.formats.content import texts_of
 from tokenthrift.replay.logs.draft import Draft
 from tokenthrift.replay.logs.faults import Warn, blaming, expect
 from tokenthrift.replay.logs.records import Record

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from tokenthrift.formats.read import read_message
-from tokenthrift.formats.view import REPLY, RESULT, SYSTEM, Entry
+from tokenthrift.core.prompt import REPLY, RESULT, SYSTEM, Entry
+from tokenthrift.formats import format_of
 from tokenthrift.replay.logs import faults
 from tokenthrift.replay.logs.faults import LogError, Warn, blaming, expect
 from tokenthrift.replay.logs.saved import Message, as_sent, unknown_blocks
@@ -47,12 +47,10 @@ def finish(draft: Draft, name: str, warn: Warn) -> Run | None:
     unknown: dict[str, int] = {}  # by type of block, its first line
     for number, (line, message) in enumerate(draft.messages, 1):
         with blaming(line, f"message {number}"):
-            entries: list[Entry] = []
             message = as_sent(expect(message, dict, "it"))
             for kind in unknown_blocks(message):
                 unknown.setdefault(kind, line)
-            read_message(message, number, entries)
-            for entry in entries:
+            for entry in format_of([message]).entries(message, number):
                 builder.add(entry, line)
     for kind, line in unknown.items():
         warn(line, f"blocks of the type {kind!r:.60} are not counted")
@@ -139,7 +137,7 @@ class _Builder:
             self.messages.append({"role": "assistant", "content": self._reply})
         if entry.text.strip():
             _add_text(self._reply, entry.text)
-        for call_id, name, arguments in entry.calls:
+        for call_id, name, arguments, _ in entry.calls:
             if not expect(name, str, "a tool's name"):
                 raise TypeError("a tool call has no name")
             if not isinstance(arguments, dict):

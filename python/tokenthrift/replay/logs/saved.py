@@ -4,7 +4,8 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from tokenthrift.formats.read import TEXT_BLOCKS, THINKING_BLOCKS
+from tokenthrift.formats.content import TEXT_BLOCKS
+from tokenthrift.formats.langchain import THINKING_BLOCKS
 from tokenthrift.replay.logs.faults import expect, json_name
 
 Message = dict[str, Any]
@@ -34,8 +35,6 @@ def as_sent(message: Message) -> Message:
         message = _from_langchain(message)
     elif message["role"] not in _ROLES:
         raise TypeError(f"its role is {message['role']!r:.40}, not one of {', '.join(_ROLES)}")
-    elif call := message.get("function_call"):
-        message = {**message, "tool_calls": message.get("tool_calls") or [{"function": call}]}
     for call in expect(message.get("tool_calls") or [], list, "'tool_calls'"):
         expect(call, dict, "a tool call")
     if (message.get("role") or message["type"]) in ("tool", "function"):

@@ -1,0 +1,1 @@
+"""The ways in. Each hands requests to the pipeline, and decides nothing."""

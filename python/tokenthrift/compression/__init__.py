@@ -1,0 +1,1 @@
+"""The policy that shortens a history. Rust decides; this tells it what a call costs."""
