@@ -13,14 +13,14 @@ import atheris
 
 with atheris.instrument_imports(include=["tokenthrift"]):
     from tokenthrift.replay.logs.faults import LogError
-    from tokenthrift.replay.logs.files import read_runs
+    from tokenthrift.replay.logs.recognise import read_runs
 
 from tests.replay.logs.mutations import SEEDS, assert_well_formed, mutate
 
 
 def read(data: bytes) -> None:
     try:
-        for run, _ in read_runs(io.BytesIO(data), "log", lambda line, cause: None):
+        for run in read_runs(io.BytesIO(data), "log", lambda line, cause: None):
             assert_well_formed(run)
     except LogError as error:
         if not (error.line >= 1 and error.cause):

@@ -31,7 +31,17 @@ def test_a_reader_that_leaves_early_causes_no_traceback():
     with subprocess.Popen([sys.executable, "-m", "tokenthrift", "compress"], **pipes) as process:
         process.stdout.close()
         _, stderr = process.communicate(b"text")
-    assert (process.returncode, stderr) == (141, b"")
+    assert (process.returncode, stderr) == (141, b"error: compress: Broken pipe\n")
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+@pytest.mark.parametrize("command", [["compress"], ["replay"], ["replay", "--json"]])
+def test_a_full_disk_gets_a_message(command):
+    with open("/dev/full", "wb") as full:
+        arguments = [sys.executable, "-m", "tokenthrift", *command]
+        done = subprocess.run(arguments, input=LOG.encode(), stdout=full, stderr=subprocess.PIPE)
+    assert done.returncode == 1
+    assert done.stderr.decode() == f"error: {command[0]}: No space left on device\n"
 
 
 @pytest.mark.parametrize("command", ["replay", "compress", "bench", "patterns", "report"])

@@ -1,12 +1,15 @@
 import json
+import re
 
 import pytest
 
 from tests.cli.command import run
 from tests.replay import sample_logs as logs
+from tests.replay.agent_logs import WITH_USAGE, cline
 
 RUN = logs.turns(30)
 LOG = logs.FORMATS["chat run a line"](RUN)
+LANGCHAIN = logs.FORMATS["langchain dumpd"](RUN)
 
 
 def replay(*arguments, log=LOG):
@@ -27,10 +30,12 @@ def test_the_same_run_in_each_format_gives_the_same_figures():
 def test_the_table_shows_the_figures_of_the_json():
     figures, result = total(), replay()
     assert (result.exit_code, result.stderr) == (0, "")
-    assert result.stdout.startswith("1 run, 31 model calls, priced as claude-sonnet-4-6")
-    bills = [line.split() for line in result.stdout.splitlines() if "Input bill" in line]
+    assert "1 run, 31 model calls, priced as claude-sonnet-4-6" in result.stdout
+    bills = [line.split() for line in result.stdout.splitlines() if "Whole bill" in line]
     for row, setting in zip(bills, ("cached", "uncached"), strict=True):
-        saved = [figures[setting][name]["bill_saved_percent"] for name in ("head_tail", "digest")]
+        saved = [
+            figures[setting][name]["dollars_saved_percent"] for name in ("head_tail", "digest")
+        ]
         assert [-float(cell[:-1]) for cell in row[4::2]] == pytest.approx(saved, abs=0.06)
     assert "results of read" in result.stdout
     assert "simulated" in result.stdout
@@ -38,8 +43,62 @@ def test_the_table_shows_the_figures_of_the_json():
 
 def test_it_says_when_compression_would_not_pay():
     short = logs.FORMATS["chat list"](logs.turns(3, lines=2))
-    assert "With a prompt cache, compression would not pay" in replay(log=short).stdout
+    assert "Compression would not pay" in replay(log=short).stdout
+    assert "tokenthrift run" not in replay(log=short).stdout
     assert total(log=short)["cached"]["digest"]["pays"] is False
+
+
+@pytest.mark.parametrize(
+    ("log", "arguments", "line"),
+    [
+        (logs.lines(logs.claude_code(RUN)), [], "tokenthrift run -- claude"),
+        (logs.FORMATS["codex"](RUN), [], "tokenthrift run -- codex"),
+        (LOG, ["--strategy", "head_tail"], "tokenthrift run --strategy head_tail -- COMMAND"),
+        (LOG, ["--strength", "0.7"], "tokenthrift run --option digest_strength=0.7 -- COMMAND"),
+        (logs.pretty(cline(RUN)), [], 'Compressor(strategy="digest", is_tool_output=PREDICATE)'),
+        (LANGCHAIN, [], 'TokenSavingMiddleware(strategy="digest", enable_prompt_caching=True)'),
+        (LANGCHAIN, ["--model", "gpt-5.2"], 'TokenSavingMiddleware(strategy="digest")'),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 99 else "",
+)
+def test_it_leads_with_the_money_and_the_way_to_get_it(log, arguments, line):
+    report = json.loads(replay("--json", *arguments, log=log).stdout)
+    first, second, _, _, way, *_ = replay(*arguments, log=log).stdout.splitlines()
+    cost = report["total"]["cost"]
+    amounts = [float(amount) for amount in re.findall(r"\$(\d+\.\d+)", first + second)]
+    best = cost[report["best"]]
+    expected = [cost["recorded"]["dollars"], best["dollars"], best["dollars_saved"]]
+    assert amounts == pytest.approx(expected, abs=0.01)
+    assert [way.strip()] == report["commands"] == [line]
+
+
+def test_it_says_what_it_assumed():
+    notes = " ".join(json.loads(replay("--json", "--preamble", 20_000).stdout)["notes"])
+    for words in ("No usage", "20,000 tokens of preamble", "15 seconds apart", "No model"):
+        assert words in notes
+    assert "No " not in replay(log=WITH_USAGE["pi"](RUN[-5:])).stdout
+
+
+def test_a_log_with_no_results_is_not_said_not_to_pay():
+    result = replay(log=logs.FORMATS["chat list"]([("Hello.", [])]))
+    assert "No tool result was found" in result.stdout
+    assert "not pay" not in result.stdout
+
+
+def test_the_json_keeps_the_keys_of_its_first_version():
+    report = json.loads(replay("--json").stdout)
+    arm = """tokens bill peak tokens_saved_percent bill_saved_percent peak_saved_percent names_used
+    lines_used names_shown_percent lines_shown_percent worst_run_bill_percent pays edits
+    thinking_resets tokens_by_tool"""
+    assert (report["version"], report["model"], report["problems"]) == (1, "claude-sonnet-4-6", [])
+    assert report["runs"][0].keys() >= {"name", "calls", "cached", "uncached", "hints"}
+    assert report["total"].keys() >= {"runs", "calls", "uncached", "tokens_by_role", "hints"}
+    assert report["total"]["cached"]["digest"].keys() >= set(arm.split())
+
+
+def test_many_warnings_do_not_bury_the_report():
+    log = logs.lines([logs.chat(RUN[:1])[:-1]] * 30)
+    assert replay(log=log).stderr.splitlines()[10:] == ["warning: and 20 more, which --json lists"]
 
 
 def test_options_reach_the_compressor():
@@ -58,14 +117,17 @@ def test_prices_come_from_the_model_or_the_user():
         return total(*arguments)["cached"]["recorded"]["bill"]
 
     assert bill("--model", "claude-opus-5-5") < bill() < bill("--option", 'prices={"read": 0.5}')
-    assert "not a known model" in replay("--model", "mine").stderr
+    assert "No price is known for mine" in " ".join(replay("--model", "mine").stdout.split())
 
 
-def test_hints_are_listed_with_their_call():
+def test_hints_are_listed_with_their_call_when_asked():
     stuck = [("", [(f"{n}", "bash", {"command": "make"}, "error: no rule")]) for n in range(8)]
     log = logs.FORMATS["chat list"]([*stuck, ("Ok", [])])
     [hint, *_] = json.loads(replay("--json", log=log).stdout)["runs"][0]["hints"]
-    assert f"{hint['rule']}: 1\n    before call {hint['call']}\n" in replay(log=log).stdout
+    assert (
+        f"{hint['rule']}: 1\n    before call {hint['call']}\n" in replay("--hints", log=log).stdout
+    )
+    assert hint["rule"] not in replay(log=log).stdout
 
 
 @pytest.mark.parametrize(
@@ -77,6 +139,7 @@ def test_hints_are_listed_with_their_call():
         (["--option", "head_keep_chars=-1"], "head_keep_chars must be a whole number"),
         (["--option", "nonsense=1"], "unknown option"),
         (["--option", "nonsense"], "NAME=VALUE"),
+        (["--preamble", "-1"], "--preamble"),
         (["--html", "run.jsonl"], "must end in .html"),
         (["--html", "no/such/page.html"], "no folder"),
     ],

@@ -50,8 +50,7 @@ def chat(run):
 
 
 def _anthropic_turn(text, calls):
-    blocks = [{"type": "thinking", "thinking": "", "signature": "abc"}]
-    blocks.append({"type": "text", "text": text})
+    blocks = [{"type": "text", "text": text}]
     blocks += [{"type": "tool_use", "id": c[0], "name": c[1], "input": c[2]} for c in calls]
     results = [
         {"type": "tool_result", "tool_use_id": id, "content": [{"type": "text", "text": out}]}
@@ -66,13 +65,12 @@ def anthropic(run):
         blocks, results = _anthropic_turn(*turn)
         messages.append({"role": "assistant", "content": blocks})
         messages += [{"role": "user", "content": results[::-1]}] * bool(results)
-    return {"model": "claude-opus-4-8", "system": SYSTEM, "messages": messages}
+    return {"model": "claude-sonnet-4-6", "system": SYSTEM, "messages": messages}
 
 
 def responses(run):
     items = [{"role": "user", "content": [{"type": "input_text", "text": TASK}]}]
     for text, calls in run:
-        items.append({"type": "reasoning", "summary": [], "encrypted_content": "xyz"})
         content = [{"type": "output_text", "text": text}]
         items.append({"type": "message", "role": "assistant", "content": content})
         items += [
@@ -81,6 +79,30 @@ def responses(run):
         ]
         items += [{"type": "function_call_output", "call_id": c[0], "output": c[3]} for c in calls]
     return {"instructions": SYSTEM, "input": items}
+
+
+def gemini(run):
+    contents = [{"role": "user", "parts": [{"text": TASK}]}]
+    for text, calls in run:
+        uses = [{"functionCall": {"name": c[1], "args": c[2]}} for c in calls]
+        answers = [
+            {"functionResponse": {"name": c[1], "response": {"output": c[3]}}} for c in calls
+        ]
+        contents.append({"role": "model", "parts": [{"text": text}, *uses]})
+        contents += [{"role": "user", "parts": answers}] * bool(calls)
+    request = {"systemInstruction": {"parts": [{"text": SYSTEM}]}, "contents": contents[:-1]}
+    return {"request": request, "response": {"candidates": [{"content": contents[-1]}]}}
+
+
+def converse(run):
+    messages = [{"role": "user", "content": [{"text": TASK}]}]
+    for text, calls in run:
+        uses = [{"toolUse": {"toolUseId": c[0], "name": c[1], "input": c[2]}} for c in calls]
+        answers = [{"toolResult": {"toolUseId": c[0], "content": [{"text": c[3]}]}} for c in calls]
+        messages.append({"role": "assistant", "content": [{"text": text}, *uses]})
+        messages += [{"role": "user", "content": answers}] * bool(calls)
+    request = {"system": [{"text": SYSTEM}], "messages": messages[:-1]}
+    return {"request": request, "response": {"output": {"message": messages[-1]}}}
 
 
 def codex(run):
@@ -156,6 +178,8 @@ FORMATS = {
     "batch request": lambda run: lines([{"body": {"messages": chat(run)}}]),
     "anthropic": lambda run: pretty(anthropic(run)),
     "responses": lambda run: pretty(responses(run)),
+    "gemini": lambda run: pretty(gemini(run)),
+    "converse": lambda run: pretty(converse(run)),
     "langchain dumpd": lambda run: pretty(dumpd(langchain(run))),
     "langchain messages_to_dict": lambda run: pretty(messages_to_dict(langchain(run))),
     "langchain model_dump": lambda run: lines(message.model_dump() for message in langchain(run)),

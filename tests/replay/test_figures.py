@@ -78,18 +78,23 @@ def test_a_line_that_was_cut_before_its_use_is_not_shown(run_of):
 )
 def test_a_long_run_pays_under_each_kind_of_cache(run_of, settings):
     report = measure(run_of(logs.turns(120, lines=200)), settings)
+    totals = Totals(settings)
+    totals.add(report)
+    for column, figures in enumerate(summary.columns(totals, cached=True)):
+        share = sum(part.shares[column] for part in summary.window(totals, cached=True))
+        assert share == pytest.approx(
+            figures.tokens / report.arms[Arm(RECORDED, True)].tokens, 1e-3
+        )
     for arm, figures in report.arms.items():
-        parts = figures.by_tool.total() + report.by_role.total()
-        assert parts == pytest.approx(figures.tokens, rel=0.02)  # less the thinking left out
         if arm.strategy != RECORDED:
             assert figures.worst_bill < 0.95
-            assert bool(figures.thinking_resets) == (settings.facts.thinking == "bound")
+            assert bool(figures.thinking_resets) == (settings.model == "claude-sonnet-5-6")
 
 
 def test_hints_are_placed_by_call(run_of):
     stuck = [("", [(f"{n}", "bash", {"command": "make"}, "error: no rule")]) for n in range(8)]
-    healthy = logs.turns(6)[:-1]
-    [first, *_] = measure(run_of([*healthy, *stuck, ("Ok", [])]), Settings()).firings
+    healthy, watched = logs.turns(6)[:-1], Settings(max_tool_calls=30)
+    [first, *_] = measure(run_of([*healthy, *stuck, ("Ok", [])]), watched).firings
     assert 9 <= first.call <= 13
     assert "make" in first.text
 
@@ -106,32 +111,18 @@ def test_workers_read_only_a_few_runs_ahead(run_of):
     assert len(list(runs)) > 90
 
 
-@pytest.mark.parametrize(
-    ("head_tail", "digest", "words"),
-    [
-        (90, 75, "digest cuts the input bill by 25.0% and head_tail by 10.0%."),
-        (104, 75, "digest cuts the input bill by 25.0%; head_tail would not pay (+4.0%)."),
-        (
-            100,
-            99.5,
-            "compression would not pay: the input bill moves +0.0% with head_tail and -0.5",
-        ),
-    ],
-)
-def test_the_verdict(head_tail, digest, words):
-    totals = Totals(Settings())
-    for strategy, bill in ((RECORDED, 100), ("head_tail", head_tail), ("digest", digest)):
-        totals.arms[Arm(strategy, True)].bill = bill
-    assert summary.verdict(totals, cached=True).startswith(f"With a prompt cache, {words}")
-
-
 def test_the_window_adds_up_however_many_tools_there_are(run_of):
     turns = [("", [(f"{n}", f"tool{n}", {}, "out " * n)]) for n in range(12)]
     totals = Totals(Settings())
     totals.add(measure(run_of([*turns, ("Ok", [])]), Settings()))
     parts = summary.window(totals, cached=True)
-    assert len(parts) == 8
+    assert len(parts) == 9
     assert sum(part.shares[0] for part in parts) == pytest.approx(1)
+
+
+def test_small_amounts_of_money_keep_their_digits():
+    amounts = [summary.money(*amount) for amount in ((1234.5,), (0,), (0.00812,), (0.004, 0.97))]
+    assert amounts == ["$1,234.50", "$0.00", "$0.00812", "$0.004"]
 
 
 def test_compact_numbers():

@@ -30,11 +30,14 @@ class Parsed(HTMLParser):
 
 @pytest.fixture
 def page_of(read, tmp_path):
-    def page_of(*runs, name="run"):
-        page, totals = Page(), Totals(Settings())
+    def page_of(*runs, name="run", pause_at=None, **options):
+        settings = Settings(options=options, max_tool_calls=30)
+        page, totals = Page(), Totals(settings)
         for turns in runs:
             [run], _ = read(logs.lines(logs.chat(turns)))
-            report = measure(run._replace(name=name), Settings(), keep_detail=True)
+            if pause_at:
+                run.replies[0].at, run.replies[pause_at].at = 0, 15 * (pause_at - 1) + 1200
+            report = measure(run._replace(name=name), settings, keep_detail=True)
             page.add(report)
             totals.add(report)
         page.write(tmp_path / "page.html", totals, errors=0)
@@ -65,7 +68,17 @@ def test_batches_and_hints_are_drawn(page_of):
     assert any(title.startswith("Before call ") for title in titles)
 
 
-def test_a_page_of_many_runs_holds_the_largest(page_of):
+def test_the_page_opens_with_the_answer_and_shows_pauses_and_folds(page_of):
+    page = page_of(logs.turns(60), pause_at=30, context_window=6000)
+    texts = [text.strip() for text, _ in page.texts]
+    assert texts.index("tokenthrift run --option context_window=6000 -- COMMAND") < texts.index(
+        "recorded"
+    )
+    assert "A pause of 20 minutes before call 31" in texts
+    assert any(text.startswith("digest folds old steps at call ") for text in texts)
+
+
+def test_a_page_of_many_runs_holds_the_dearest(page_of):
     page = page_of(*(logs.turns(count, lines=1) for count in range(MAX_RUNS + 3)))
     calls = [text for text, _ in page.texts if text.endswith(" calls") and text[0].isdigit()]
     assert calls == [f"{count} calls" for count in range(MAX_RUNS + 3, 3, -1)]

@@ -4,9 +4,10 @@ import pytest
 
 from tests.replay import sample_logs as logs
 from tokenthrift._core import texts_holding
+from tokenthrift.replay.layout import lay_out
 from tokenthrift.replay.player import Trace, Version
-from tokenthrift.replay.prompt import Block
 from tokenthrift.replay.quotes import Quote, find_quotes, was_shown
+from tokenthrift.replay.settings import Settings
 
 LINE = "return amount * rate + surcharge"
 
@@ -24,17 +25,16 @@ def test_a_quote_comes_from_a_result_and_from_nowhere_else(read):
         ("Done.", []),
     ]
     [found], _ = read(logs.pretty(logs.chat(run)))
-    assert sorted(find_quotes(found)) == [
-        Quote("lines", LINE, 1, ["call_1"]),
-        Quote("names", "round_half", 1, ["call_1"]),
+    assert sorted(find_quotes(lay_out(found, Settings()))) == [
+        Quote("lines", LINE, 1, [2]),
+        Quote("names", "round_half", 1, [2]),
     ]
 
 
 def test_a_quote_is_shown_until_the_call_that_drops_it():
-    versions = [Version(1, Block("", "a", LINE, 0)), Version(4, Block("", "a", "[cut]", 0))]
-    trace = Trace([], [], [], 0, {"a": versions})
-    shown = [was_shown(Quote("lines", LINE, call, ["a"]), trace) for call in (1, 3, 4, 5)]
-    assert shown == [True, True, False, False]
+    trace = Trace(versions={2: [Version(4, "[cut]", 0)]}, folds=[Version(6, f"Saw {LINE}", 0)])
+    shown = [was_shown(Quote("lines", LINE, call, [2]), trace) for call in (1, 3, 4, 5, 6)]
+    assert shown == [True, True, False, False, True]
 
 
 @pytest.mark.parametrize("seed", range(20))

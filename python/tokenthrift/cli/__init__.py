@@ -3,8 +3,11 @@
 import os
 import sys
 from argparse import REMAINDER, SUPPRESS, ArgumentParser, RawDescriptionHelpFormatter
+from contextlib import suppress
 from importlib import import_module
 from io import TextIOWrapper
+
+from tokenthrift.cli.shared import tell
 
 _COMMANDS = {
     "replay": "Show what compression would save on your recorded runs.",
@@ -43,7 +46,16 @@ def _run(command: str, arguments: list[str]) -> None:
         sys.stdout.flush()
     except KeyboardInterrupt:
         sys.exit(130)
-    except BrokenPipeError:
-        # The reader has gone, as `head` does. This keeps the flush at exit from failing too.
+    except OSError as error:
+        _discard_output()
+        with suppress(OSError):
+            tell("error", f"{error.filename or command}: {error.strerror or error}")
+        sys.exit(141 if isinstance(error, BrokenPipeError) else 1)
+
+
+def _discard_output() -> None:
+    """What could not be written is still buffered, and would fail again at exit."""
+    try:
+        sys.stdout.flush()
+    except OSError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(141)

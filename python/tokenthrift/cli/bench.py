@@ -16,9 +16,9 @@ from tokenthrift.cli.compress import SHORTENERS
 from tokenthrift.cli.shared import fail, parser_for, read_text, tell, within
 from tokenthrift.cli.tables import plain_console
 from tokenthrift.core.options import STRATEGIES
-from tokenthrift.replay.logs.draft import Run
+from tokenthrift.replay.logs.draft import Message
 from tokenthrift.replay.logs.files import LogReader, Problem
-from tokenthrift.replay.logs.saved import Message
+from tokenthrift.replay.logs.run import Run
 from tokenthrift.replay.summary import compact, plural
 
 _ENOUGH_CHARS = 20_000_000
@@ -132,4 +132,4 @@ def _run_of(texts: list[str]) -> Run:
             {"role": "user", "content": [result]},
         ]
     messages.append({"role": "assistant", "content": [{"type": "text", "text": "Done."}]})
-    return Run("", "", messages)
+    return Run("", "", messages, [], [])

@@ -1,20 +1,25 @@
-"""Show what compression would save on recorded agent runs.
+"""Show what recorded agent runs cost, and what compression would have saved.
 
-Reads OpenAI, Anthropic and LangChain messages, and the logs of Claude Code, Codex, ATIF,
-mini-swe-agent and OpenHands. Nothing leaves this machine.
+Reads the logs of Claude Code, Codex, Gemini CLI, Cline, opencode, pi, OpenHands, SWE-agent and
+mini-swe-agent, ATIF, OpenTelemetry spans, and saved messages. Nothing leaves this machine.
 """
 
-import json
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-from tokenthrift import Compressor
-from tokenthrift.cli.shared import fail, parser_for, tell, within
+from tokenthrift.cli.shared import (
+    add_compression_options,
+    compression_options,
+    fail,
+    parser_for,
+    tell,
+    within,
+)
 from tokenthrift.core.options import STRATEGIES
-from tokenthrift.core.prices import Prices
+from tokenthrift.monitors.watcher import DEFAULT_MAX_TOOL_CALLS
 from tokenthrift.replay.data import JsonWriter
 from tokenthrift.replay.figures import RunReport, Totals
 from tokenthrift.replay.logs.files import STANDARD_INPUT, LogReader, Problem
@@ -22,27 +27,23 @@ from tokenthrift.replay.page import Page
 from tokenthrift.replay.settings import Settings
 from tokenthrift.replay.workers import measure_all, usable_cores
 
+_WARNINGS_SHOWN = 10
+
 
 def main(arguments: list[str]) -> None:
     parser = _parser()
     given = parser.parse_intermixed_args(arguments)
     if not given.paths and sys.stdin.isatty():
         parser.error("name a log or a folder of logs, such as ~/.claude/projects")
-    try:
-        settings = _settings(given)
-    except (TypeError, ValueError) as error:
-        parser.error(str(error))
-    if settings.facts.cache == "unknown":
-        tell("warning", f"{given.model!r} is not a known model; assuming a longest-prefix cache")
-
-    totals, errors = Totals(settings), 0
+    settings = _settings(parser, given)
+    totals, problems = Totals(settings), Counter[str]()
     page = Page() if given.html else None
-    writer = JsonWriter(sys.stdout, settings.model) if given.json else None
+    writer = JsonWriter(sys.stdout) if given.json else None
 
     def note(problem: Problem) -> None:
-        nonlocal errors
-        errors += problem.level == "error"
-        tell(problem.level, problem)
+        problems[problem.level] += 1
+        if problem.level == "error" or problems["warning"] <= _WARNINGS_SHOWN:
+            tell(problem.level, problem)
         if writer:
             writer.problems.append(problem)
 
@@ -56,6 +57,9 @@ def main(arguments: list[str]) -> None:
             if sink:
                 sink.add(report)
 
+    if (unshown := problems["warning"] - _WARNINGS_SHOWN) > 0:
+        tell("warning", f"and {unshown:,} more, which --json lists")
+    errors = problems["error"]
     if not totals.runs:
         fail("found no run to replay")
     if page:
@@ -76,26 +80,25 @@ def main(arguments: list[str]) -> None:
 
 
 def _parser() -> ArgumentParser:
-    parser, defaults = parser_for("replay", __doc__), Settings()
+    parser = parser_for("replay", __doc__)
     add = parser.add_argument
     add("paths", nargs="*", type=Path, metavar="PATH", help="logs or folders; stdin if none, or -")
-    add("--model", default=defaults.model, help="plan and bill for this one (default: %(default)s)")
-    add("--strategy", action="append", choices=STRATEGIES, help="replay this strategy only")
-    add("--strength", type=within(float, 0, 1), metavar="X", help="digest's, from 0 to 1")
+    add("--model", help="plan and bill for this one, in the place of the logs' own")
     add(
-        "--option",
-        action="append",
-        type=_option,
-        default=[],
-        metavar="NAME=VALUE",
-        help="set an option of Compressor; may be repeated",
+        "--preamble",
+        type=within(int, 0, 10**7),
+        default=0,
+        metavar="TOKENS",
+        help="the system prompt and tools that a log with no usage leaves out (default: 0)",
     )
+    add("--strategy", action="append", choices=STRATEGIES, help="replay this strategy only")
+    add_compression_options(parser)
+    add("--hints", action="store_true", help="list the hints that the monitor would have given")
     add(
         "--max-tool-calls",
         type=within(int, 1, 10**9),
-        default=defaults.max_tool_calls,
         metavar="N",
-        help="the monitor's budget for a user turn (default: %(default)s)",
+        help=f"the monitor's budget for a user turn (default: {DEFAULT_MAX_TOOL_CALLS})",
     )
     add("--html", type=_page_path, metavar="FILE", help="also write the report as a page")
     add("--json", action="store_true", help="print JSON, with each run's figures and hints")
@@ -109,29 +112,13 @@ def _parser() -> ArgumentParser:
     return parser
 
 
-def _settings(given: Namespace) -> Settings:
-    options = dict(given.option)
-    if given.strength is not None:
-        options["digest_strength"] = given.strength
-    if isinstance(tools := options.get("exclude_tools"), str):
-        options["exclude_tools"] = tools.split(",")
-    if isinstance(prices := options.get("prices"), dict):
-        options["prices"] = {given.model: Prices(**prices)}
-    Compressor(model=given.model, cache=True, **options)  # raises what a worker would
+def _settings(parser: ArgumentParser, given: Namespace) -> Settings:
     strategies = tuple(dict.fromkeys(given.strategy or STRATEGIES))
-    return Settings(given.model, strategies, options, given.max_tool_calls)
-
-
-def _option(assignment: str) -> tuple[str, Any]:
-    name, equals, text = assignment.partition("=")
-    if not equals:
-        raise ArgumentTypeError(f"{assignment!r} is not NAME=VALUE")
-    if name in ("strategy", "model", "cache"):
-        raise ArgumentTypeError(f"{name} is not set here; see --strategy and --model")
-    try:
-        return name, json.loads(text.lower() if text in ("True", "False") else text)
-    except (ValueError, RecursionError):
-        return name, text
+    max_tool_calls = given.max_tool_calls
+    if given.hints or given.json:
+        max_tool_calls = max_tool_calls or DEFAULT_MAX_TOOL_CALLS
+    options = compression_options(parser, given)
+    return Settings(given.model, strategies, options, given.preamble, max_tool_calls)
 
 
 def _page_path(text: str) -> Path:

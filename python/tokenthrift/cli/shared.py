@@ -3,12 +3,13 @@
 They parse with argparse, since a richer parser takes longer to load than `compress` takes to run.
 """
 
+import json
 import sys
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from math import inf
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from tokenthrift.replay.logs.faults import MAX_RUN_CHARS
 
@@ -29,6 +30,51 @@ def within(kind: Callable[[str], float], least: float, most: float = inf) -> Cal
         raise ArgumentTypeError(f"must be {accepts}, not {text!r}")
 
     return convert
+
+
+def add_compression_options(parser: ArgumentParser) -> None:
+    """All but `--strategy`, of which a command may take one or several."""
+    add = parser.add_argument
+    add("--strength", type=within(float, 0, 1), metavar="X", help="digest's, from 0 to 1")
+    add(
+        "--option",
+        action="append",
+        type=_option,
+        default=[],
+        metavar="NAME=VALUE",
+        help="set an option of Compressor; may be repeated",
+    )
+
+
+def compression_options(parser: ArgumentParser, given: Namespace) -> dict[str, Any]:
+    """What those flags set, as keywords for `Options`. A wrong one ends the command."""
+    from tokenthrift.core.options import Options
+    from tokenthrift.core.prices import Prices
+
+    options = dict(given.option)
+    if given.strength is not None:
+        options["digest_strength"] = given.strength
+    if isinstance(tools := options.get("exclude_tools"), str):
+        options["exclude_tools"] = tools.split(",")
+    try:
+        if isinstance(prices := options.get("prices"), dict):
+            options["prices"] = {"": Prices(**prices)}  # for every model
+        Options.of(options)
+    except (TypeError, ValueError) as error:
+        parser.error(str(error))
+    return options
+
+
+def _option(assignment: str) -> tuple[str, Any]:
+    name, equals, text = assignment.partition("=")
+    if not equals:
+        raise ArgumentTypeError(f"{assignment!r} is not NAME=VALUE")
+    if name in ("strategy", "model", "cache"):
+        raise ArgumentTypeError(f"{name} is not set with --option; see --help")
+    try:
+        return name, json.loads(text.lower() if text in ("True", "False") else text)
+    except (ValueError, RecursionError):
+        return name, text
 
 
 def printable(text: str) -> str:

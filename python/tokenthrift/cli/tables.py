@@ -6,7 +6,7 @@ from rich.table import Table
 from rich.text import Text
 
 from tokenthrift.cli.shared import printable
-from tokenthrift.replay import summary
+from tokenthrift.replay import answer, summary
 from tokenthrift.replay.figures import Totals
 from tokenthrift.replay.settings import RECORDED
 
@@ -21,12 +21,17 @@ def plain_console() -> Console:
 
 def print_totals(totals: Totals) -> None:
     console = plain_console()
-    console.print(printable(summary.headline(totals)), style="bold")
+    for sentence in answer.sentences(totals):
+        console.print(sentence, style="bold", soft_wrap=True)
+    for way in answer.ways(totals):
+        console.print(f"\n{way.title}")
+        console.print(f"  {printable(way.line)}", style="cyan", soft_wrap=True)
+    console.print(f"\n{printable(summary.headline(totals))}")
     console.print(_figures(totals))
-    _print_hints(console, totals)
-    for cached in summary.TITLES:
-        console.print(summary.verdict(totals, cached), style="bold")
-    console.print("\n" + summary.CAVEAT, style="dim", width=min(console.width, 100))
+    if totals.settings.max_tool_calls:
+        _print_hints(console, totals)
+    notes = printable(" ".join(answer.notes(totals)))
+    console.print(notes, style="dim", width=min(console.width, 100))
 
 
 def _figures(totals: Totals) -> Table:
@@ -34,8 +39,10 @@ def _figures(totals: Totals) -> Table:
     table.add_column(overflow="fold")
     for name in (RECORDED, *totals.settings.strategies):
         table.add_column(name, justify="right", overflow="fold")
-    for cached, title in summary.TITLES.items():
-        table.add_row(title, style="bold")
+    # Where the logs show their cache at work, a bill without one is of no interest.
+    is_cache_sure = not totals.runs_without_cache and totals.basis.with_logged_cache > 0
+    for cached in (True,) if is_cache_sure else (True, False):
+        table.add_row(summary.TITLES[cached], style="bold")
         for row in summary.comparison(totals, cached):
             table.add_row(f"  {row.label}", *map(_cell, row.cells))
         table.add_row()

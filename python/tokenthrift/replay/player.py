@@ -1,105 +1,116 @@
-"""Sends a run's requests through the compressor, call by call, and notes what each would cost."""
+"""Plays a run through one arm, call by call, and notes what each call would send and cost."""
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from tokenthrift import Compressor
-from tokenthrift.replay.caches import LIFE_IN_CALLS, MIN_TOKENS, BreakpointCache, PrefixCache
-from tokenthrift.replay.logs.draft import Run
-from tokenthrift.replay.logs.saved import Message
-from tokenthrift.replay.prompt import Block, Blocks, Prompt
+from tokenthrift.core.patch import IMAGE_NOTE
+from tokenthrift.core.prompt import RESULT
+from tokenthrift.formats.content import IMAGE_TOKENS
+from tokenthrift.replay.compression import Change, Compression
+from tokenthrift.replay.layout import Layout
+from tokenthrift.replay.meter import Meter
+from tokenthrift.replay.parts import block_tokens
 from tokenthrift.replay.settings import RECORDED, Arm, Settings
-
-_GEMINI_MIN_TOKENS = 4096
 
 
 class Version(NamedTuple):
-    """A result as it was sent from one call on."""
+    """A text as it was sent from one call on."""
 
     call: int
-    block: Block
+    text: str
+    tokens: float  # the model's own
 
 
-class Trace(NamedTuple):
-    tokens: list[int]  # by call
-    bills: list[float]  # by call, in input tokens at the full price
-    edits: list[int]  # the calls at which text that was already sent changed
-    thinking_resets: int
-    results: dict[str, list[Version]]  # by the id of the tool call
+@dataclass
+class Trace:
+    """The lists of figures have one for each billed call."""
+
+    tokens: list[int] = field(default_factory=list)
+    bills: list[float] = field(default_factory=list)  # in input tokens at the full price
+    dollars: list[float] = field(default_factory=list)  # output included
+    edits: list[int] = field(default_factory=list)  # the calls that change text already sent
+    folds: list[Version] = field(default_factory=list)  # the note of each
+    thinking_resets: int = 0
+    versions: dict[int, list[Version]] = field(default_factory=dict)  # of the results that changed
 
 
-class Player:
-    def __init__(self, run: Run, settings: Settings) -> None:
-        self._settings = settings
-        self._system = [{"type": "text", "text": run.system}] if run.system else []
-        self._messages = run.messages
-        if settings.facts.thinking == "bound":
-            self._messages = list(map(_with_thinking, run.messages))
-        self._blocks = Blocks(self._messages)
-
-    def own_tokens(self) -> Iterator[tuple[str, int]]:
-        """For what is never edited, its role and its tokens over all the calls that send it."""
-        calls = sum(message["role"] == "assistant" for message in self._messages)
-        for message in ({"role": "system", "content": self._system}, *self._messages):
-            calls -= message["role"] == "assistant"
-            for block in self._blocks.of(message):
-                if block.kind != "tool_result":
-                    yield message["role"], block.tokens * calls
-
-    def play(self, arm: Arm) -> Trace:
-        prompt, cache = Prompt(self._blocks), self._cache()
-        read_price, write_price = self._settings.facts.prices.read, self._settings.write_price
-        trace, resets = Trace([], [], [], 0, {}), 0
-        system: Message = {"content": []}
-        for call, request in enumerate(self._requests(arm)):
-            if request["system"] != system["content"]:
-                system = {"content": request["system"]}
-            edited = False
-            for block in prompt.update([system, *request["messages"]]):
-                edited |= block.call_id in trace.results
-                trace.results.setdefault(block.call_id, []).append(Version(call, block))
-            read = written = 0
-            if arm.cached:
-                prefixes, breakpoints = prompt.lay_out()
-                if request.get("cache_control"):
-                    breakpoints.append(len(prefixes) - 1)
-                read, written = cache.serve(prefixes, breakpoints)
-            fresh = prompt.tokens - read - written
-            trace.tokens.append(prompt.tokens)
-            trace.bills.append(fresh + read * read_price + written * write_price)
-            trace.edits.extend([call] * edited)
-            resets += prompt.lost_thinking
-        return trace._replace(thinking_resets=resets)
-
-    def _cache(self) -> BreakpointCache | PrefixCache:
-        if self._settings.facts.cache == "breakpoints":
-            return BreakpointCache(LIFE_IN_CALLS[self._settings.ttl])
-        is_gemini = "gemini" in self._settings.model.lower()
-        return PrefixCache(_GEMINI_MIN_TOKENS if is_gemini else MIN_TOKENS)
-
-    def _requests(self, arm: Arm) -> Iterator[dict[str, Any]]:
-        settings = self._settings
-        options: dict[str, Any] = {**settings.options, "strategy": arm.strategy}
-        if not arm.cached or arm.strategy == RECORDED:
-            options["enable_prompt_caching"] = False
-        request: dict[str, Any] = {"model": settings.model, "system": self._system}
-        marks_itself = options.get("enable_prompt_caching")
-        if arm.cached and settings.facts.cache == "breakpoints" and not marks_itself:
-            # The usual way to cache: a breakpoint after the system prompt, and one at the end.
-            marker = {"type": "ephemeral", "ttl": settings.ttl}
-            request["system"] = [{**block, "cache_control": marker} for block in self._system]
-            request["cache_control"] = marker
-        prepare: Any = dict
-        if arm.strategy != RECORDED:
-            prepare = Compressor(cache=arm.cached, **options).compress_request
-        for at, message in enumerate(self._messages):
-            if message["role"] == "assistant":
-                yield prepare(**request, messages=self._messages[:at])
+def original(layout: Layout, index: int) -> Version:
+    part = layout.parts[index]
+    return Version(layout.first_sent[index], part.text, part.tokens * layout.sizes.scales[index])
 
 
-def _with_thinking(message: Message) -> Message:
-    """Models that bind their thinking think at every call, which makes the planner edit rarely."""
-    if message["role"] != "assistant":
-        return message
-    thinking = {"type": "thinking", "thinking": "Thinking.", "signature": "replayed"}
-    return {**message, "content": [thinking, *message["content"]]}
+def play(layout: Layout, arm: Arm, settings: Settings) -> Trace:
+    player = _Player(layout, arm.cached)
+    compression = None if arm.strategy == RECORDED else Compression(layout, arm, settings)
+    trace, meter, change, sent = player.trace, player.meter, Change(), 0
+    for call, request in zip(layout.calls, layout.sizes.requests, strict=True):
+        is_batch = False
+        if compression:
+            change = compression.change(call)
+            is_batch = player.apply(change) < sent
+        usage = meter.usage(call, request, change.anchor, change.holds_back)
+        if compression:
+            compression.replied(call, usage)
+        if call.is_billed:
+            if is_batch:
+                trace.edits.append(len(trace.tokens))
+            trace.thinking_resets += bool(change.unthought)
+            trace.tokens.append(usage.input)
+            trace.bills.append(call.model.prices.input_cost(usage))
+            trace.dollars.append(call.model.dollars(usage) or 0)
+        sent = call.end
+    return trace
+
+
+class _Player:
+    """Turns an arm's changes into tokens."""
+
+    def __init__(self, layout: Layout, is_cached: bool) -> None:
+        self.trace, self.meter = Trace(), Meter(layout.sizes, layout.positions, is_cached)
+        self._layout = layout
+        self._texts = [part.text for part in layout.parts]
+        self._imageless: set[int] = set()
+        self._folded: set[int] = set()
+
+    def apply(self, change: Change) -> int:
+        """Returns the first part whose text or images changed, or the number of parts."""
+        for index in (*change.unthought, *change.folded):
+            self.meter.drop_thinking(index)
+        if change.folded:
+            self._fold(change)
+        self._imageless.update(change.imageless)
+        edited = [*change.imageless]
+        for index, text in change.texts.items():
+            if text != self._texts[index] and index not in self._folded:
+                self._texts[index] = text
+                edited.append(index)
+        for index in edited:
+            self._send(index)
+        return min(edited, default=len(self._texts))
+
+    def _send(self, index: int) -> None:
+        part, text = self._layout.parts[index], self._texts[index]
+        tokens = block_tokens(text)
+        if part.role != RESULT:  # the word tiers shorten replies too, and leave their calls
+            tokens += part.tokens - block_tokens(part.text)
+        elif part.images:
+            each = block_tokens(IMAGE_NOTE) if index in self._imageless else IMAGE_TOKENS
+            tokens += part.images * each
+        self._resize(index, text, tokens)
+
+    def _resize(self, index: int, text: str, tokens: int) -> None:
+        part, scale = self._layout.parts[index], self._layout.sizes.scales[index]
+        self.meter.cut(index, (part.tokens - tokens) * scale)
+        if part.role == RESULT:
+            version = Version(len(self.trace.tokens), text, tokens * scale)
+            self.trace.versions.setdefault(index, []).append(version)
+
+    def _fold(self, change: Change) -> None:
+        """The note is booked on the first part that was ever folded, as the cache ends there."""
+        self._folded.update(change.folded)
+        for index in change.folded:
+            self._resize(index, "", 0)
+        first = min(self._folded)
+        tokens = block_tokens(change.note) * self._layout.sizes.ratio
+        self.meter.cut(first, original(self._layout, first).tokens - tokens)
+        self.trace.folds.append(Version(len(self.trace.tokens), change.note, tokens))

@@ -9,8 +9,10 @@ from bisect import bisect_right
 from typing import NamedTuple
 
 from tokenthrift._core import texts_holding
-from tokenthrift.replay.logs.draft import Run, strings_in
-from tokenthrift.replay.player import Trace
+from tokenthrift.core.prompt import REPLY, RESULT
+from tokenthrift.replay.layout import Layout
+from tokenthrift.replay.logs.run import strings_in
+from tokenthrift.replay.player import Trace, Version
 
 _SHORTEST_LINE = 25
 _LONGEST_QUOTE = 400  # a longer one is known by its start
@@ -23,32 +25,29 @@ class Quote(NamedTuple):
     kind: str  # "names" or "lines"
     text: str
     call: int
-    sources: list[str]  # the ids of the results that hold it
+    sources: list[int]  # the results that hold it
 
 
-def find_quotes(run: Run) -> list[Quote]:
-    texts, result_ids = [run.system], [""]
-    first_use: dict[tuple[str, str], tuple[int, int]] = {}  # its call, and the texts before that
-    call = 0
-    for message in run.messages:
-        before = len(texts)
-        for block in message["content"]:
-            if block["type"] == "tool_use":
-                text = "\n".join(strings_in(block["input"]))
-                for quote in _candidates(text):
-                    first_use.setdefault(quote, (call, before))
-            else:
-                text = block["text" if block["type"] == "text" else "content"]
-            texts.append(text)
-            result_ids.append(block.get("tool_use_id", ""))
-        call += message["role"] == "assistant"
+def find_quotes(layout: Layout) -> list[Quote]:
+    parts, texts = layout.parts, []
+    first_use: dict[tuple[str, str], int] = {}  # the index of the reply
+    for index, part in enumerate(parts):
+        text = part.text
+        if part.role == REPLY and part.calls:
+            arguments = "\n".join(strings_in([call.args for call in part.calls], depth=0))
+            for quote in _candidates(arguments):
+                first_use.setdefault(quote, index)
+            text += "\n" + arguments
+        texts.append(text)
 
+    billed = {call.end for call in layout.calls if call.is_billed}
     quotes = []
-    holders = texts_holding([text for _, text in first_use], texts)
-    for ((kind, text), (call, before)), held_by in zip(first_use.items(), holders, strict=True):
-        sources = [result_ids[index] for index in held_by if index < before]
-        if sources and all(sources):
-            quotes.append(Quote(kind, text, call, sources))
+    holders = texts_holding([text for _, text in first_use], [layout.system, *texts])
+    for ((kind, text), reply), held_by in zip(first_use.items(), holders, strict=True):
+        sources = [index - 1 for index in held_by if index <= reply]
+        is_from_results = all(index >= 0 and parts[index].role == RESULT for index in sources)
+        if sources and is_from_results and reply in billed:
+            quotes.append(Quote(kind, text, layout.first_sent[reply] - 1, sources))
     return quotes
 
 
@@ -64,8 +63,13 @@ def _candidates(arguments: str) -> list[tuple[str, str]]:
 
 def was_shown(quote: Quote, trace: Trace) -> bool:
     for source in reversed(quote.sources):
-        versions = trace.results[source]
-        sent = versions[bisect_right(versions, quote.call, key=lambda version: version.call) - 1]
-        if quote.text in sent.block.text:
+        sent = _at_call(trace.versions.get(source, []), quote.call)
+        if sent is None or quote.text in sent.text:
             return True
-    return False
+    note = _at_call(trace.folds, quote.call)
+    return note is not None and quote.text in note.text
+
+
+def _at_call(versions: list[Version], call: int) -> Version | None:
+    later = bisect_right(versions, call, key=lambda version: version.call)
+    return versions[later - 1] if later else None

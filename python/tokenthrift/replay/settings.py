@@ -1,13 +1,11 @@
-"""What a replay compares, and for which model."""
+"""What a replay compares, and what it assumes where a log is silent."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from tokenthrift.core.models import Model, describe_model
 from tokenthrift.core.options import STRATEGIES
-from tokenthrift.monitors.watcher import DEFAULT_MAX_TOOL_CALLS
 
-# One fixed default, so that a run's figures do not depend on whether its log names a model.
 DEFAULT_MODEL = "claude-sonnet-4-6"
 RECORDED = "recorded"
 
@@ -22,22 +20,18 @@ class Arm(NamedTuple):
 
 
 class Settings(NamedTuple):
-    model: str = DEFAULT_MODEL
+    model: str | None = None  # in the place of the logs' own
     strategies: tuple[str, ...] = STRATEGIES
     options: Mapping[str, Any] = {}
-    max_tool_calls: int = DEFAULT_MAX_TOOL_CALLS
+    preamble: int = 0  # the tokens that a log with no usage leaves out of each request
+    max_tool_calls: int | None = None  # the monitor's budget, or None to leave the monitor out
 
-    @property
-    def facts(self) -> Model:
-        return describe_model(self.model, self.options.get("prices"))
-
-    @property
-    def ttl(self) -> str:
-        return str(self.options.get("prompt_caching_ttl", "5m"))
-
-    @property
-    def write_price(self) -> float:
-        return self.facts.prices.write_for(self.ttl)
+    def facts(self, name: str) -> Model:
+        """A model with no listed price gets the default model's prices for input and output."""
+        model = describe_model(name, self.options.get("prices"))
+        if model.tiers:
+            return model
+        return model._replace(tiers=describe_model(DEFAULT_MODEL).tiers)
 
     def arms(self) -> list[Arm]:
         names = (RECORDED, *self.strategies)

@@ -8,8 +8,8 @@ from itertools import chain, islice
 
 from tokenthrift._core import count_tokens
 from tokenthrift.replay.figures import RunReport, measure
-from tokenthrift.replay.logs.draft import Run
-from tokenthrift.replay.settings import Settings
+from tokenthrift.replay.logs.run import Run
+from tokenthrift.replay.settings import DEFAULT_MODEL, Settings
 
 _QUEUED_PER_WORKER = 4
 _MOST_WORKERS = 61  # Windows can wait on no more
@@ -33,7 +33,9 @@ def measure_all(
 
     from concurrent.futures import Future, ProcessPoolExecutor
 
-    count_tokens("")  # loads the vocabulary once, for forked workers to share
+    # Loads the vocabulary and the prices once, for forked workers to share.
+    count_tokens("")
+    settings.facts(DEFAULT_MODEL)
     # Ctrl-C reaches the whole process group, and only the parent should report it.
     pool = ProcessPoolExecutor(
         workers, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN)

@@ -7,7 +7,7 @@ from tests.replay.logs.mutations import SEEDS, assert_well_formed, mutate
 from tests.replay.sample_logs import lines
 from tokenthrift.replay.figures import measure
 from tokenthrift.replay.logs.faults import LogError
-from tokenthrift.replay.logs.files import read_runs
+from tokenthrift.replay.logs.recognise import read_runs
 from tokenthrift.replay.settings import Settings
 
 
@@ -17,9 +17,9 @@ def test_a_damaged_log_is_replayed_or_refused(seed):
     for _ in range(100):
         text = lines(mutate(mutate(SEEDS[seed], chance) or SEEDS[seed], chance))
         try:
-            for run, _ in read_runs(io.BytesIO(text.encode()), "log", lambda line, cause: None):
+            for run in read_runs(io.BytesIO(text.encode()), "log", lambda line, cause: None):
                 assert_well_formed(run)
-                replayed += measure(run, Settings()).calls > 0
+                replayed += measure(run, Settings(max_tool_calls=30)).calls > 0
         except LogError as error:
             refusals.append(1 <= error.line <= max(text.count("\n"), 1))
     assert replayed

@@ -4,11 +4,13 @@ import json
 import tracemalloc
 
 import pytest
+import zstandard
 
 from tests.replay import sample_logs as logs
 from tests.replay.sample_logs import FORMATS, lines, pretty
 from tokenthrift.replay.logs import faults, records
-from tokenthrift.replay.logs.files import LogReader, read_runs
+from tokenthrift.replay.logs.files import LogReader
+from tokenthrift.replay.logs.recognise import read_runs
 
 RUN = logs.turns(3, lines=2)
 SAVED = {
@@ -18,6 +20,9 @@ SAVED = {
     "blank lines": lambda text: ("\n \n" + text.replace("\n", "\n\n")).encode(),
     "no last line break": lambda text: text.rstrip().encode(),
     "gzip": lambda text: gzip.compress(text.encode()),
+    "zstandard in parts": lambda text: b"".join(
+        zstandard.compress(part.encode()) for part in (text[:99], text[99:])
+    ),
     "gzip in parts": lambda text: b"".join(
         gzip.compress(p.encode()) for p in (text[:99], text[99:])
     ),
@@ -85,7 +90,7 @@ def with_message(at, message):
         (with_message(2, None), 3, "the result of 'a0' answers no call"),
         (with_message(1, {"role": "narrator"}), 2, "its role is 'narrator'"),
         (with_message(1, {"role": "user", "content": 7}), 2, "string or blocks, not a number"),
-        (with_message(1, {"role": "user", "parts": [{"text": "Hi"}]}), 2, "'parts'"),
+        (with_message(2, {"role": "assistant", "parts": [{"text": "Hi"}]}), 3, "'parts'"),
         (with_message(2, {"role": "assistant", "tool_calls": "ls"}), 3, "must be a list"),
         (with_message(2, {"role": "assistant", "tool_calls": [{"id": "a0"}]}), 3, "has no name"),
         (with_message(4, {"text": "Hi"}), 5, "'text'|no 'role'"),
@@ -115,6 +120,7 @@ GOOD = lines([{"messages": logs.chat(RUN)}]).encode()
         (GOOD + b'"caf\xe9"\n', 2, "not utf-8"),
         (b"[" + GOOD + GOOD + b"]", 2, "expecting ','"),
         (b"\x1f\x8b\x08" + b"\xff" * 40, 1, "no reply"),
+        (b"(not compressed)", 1, "zstd"),
         (gzip.compress(GOOD)[:-8] + b"\0" * 8, 2, "CRC"),
         (b'{"a": ' + b"9" * 5000 + b"}", 1, "too many digits"),
         (b"[" * 1_000_000, 1, "nested more than 200 levels"),

@@ -3,21 +3,10 @@ import json
 import pytest
 
 from tests.replay import sample_logs as logs
+from tests.replay.logs.reading import blocks, replies, results
 from tests.replay.sample_logs import FORMATS, lines, pretty
 
 RUN = logs.turns(4, lines=3)
-
-
-def blocks(run, kind):
-    return [b for message in run.messages for b in message["content"] if b["type"] == kind]
-
-
-def results(run):
-    return [block["content"] for block in blocks(run, "tool_result")]
-
-
-def replies(run):
-    return sum(message["role"] == "assistant" for message in run.messages)
 
 
 def test_a_run_becomes_an_anthropic_request(read):
@@ -50,60 +39,11 @@ def test_logs_joined_end_to_end_stay_apart(read, name):
     assert ([replies(run) for run in runs], problems) == ([5, 5], [])
 
 
-def test_claude_code_regroups_the_blocks_of_a_reply(read):
-    [expected], _ = read(pretty(logs.chat(RUN)))
-    events = logs.claude_code(RUN)
-    notice = {"role": "assistant", "model": "<synthetic>", "content": "API error"}
-    events[5:5] = [
-        {"type": "ai-title", "sessionId": "s"},
-        {"type": "a-later-release"},
-        {"type": "assistant", "uuid": "n", "message": notice},
-        events[2],
-    ]
-    [run], problems = read(lines([{"type": "summary", "leafUuid": "x"}, *events]))
-    assert (run.messages, problems) == (expected.messages, [])
-
-
-def test_claude_code_subagents_and_compactions_are_runs_of_their_own(read):
-    main = logs.claude_code(RUN)
-    side = logs.claude_code(RUN[-2:], "s", isSidechain=True, agentId="scout")
-    boundary = {"type": "system", "subtype": "compact_boundary", "uuid": "b", "parentUuid": None}
-    later = logs.claude_code(RUN[-3:], "c")
-    later[0]["parentUuid"] = "b"
-    runs, problems = read(lines([*main[:4], *side, *main[4:], boundary, *later]))
-    assert ([replies(run) for run in runs], problems) == ([5, 2, 3], [])
-    assert runs[1].name.endswith("log.json:5 (scout)")
-
-
-def test_claude_code_drops_the_branch_that_a_rewind_abandons(read):
-    first, abandoned, kept = (logs.claude_code([(text, [])], text) for text in "ABC")
-    abandoned[0]["parentUuid"] = kept[0]["parentUuid"] = first[-1]["uuid"]
-    [run], _ = read(lines([*first, *abandoned, *kept]))
-    assert [block["text"] for block in blocks(run, "text")] == [logs.TASK, "A", logs.TASK, "C"]
-
-
-def test_an_agents_own_log_may_hold_an_interrupted_call(read):
-    events = logs.codex(RUN)
-    output = next(e for e in events if e["payload"].get("type") == "function_call_output")
-    output["payload"] = {"role": "user", "content": "Stop."}
-    [run], problems = read(lines(events))
-    assert (replies(run), results(run)[0]) == (5, "")
-    assert problems == [("warning", 8, "the call to 'read' has no result")]
-
-
 def test_a_block_that_is_not_counted_is_named_unless_it_is_an_image(read):
     log = logs.anthropic(RUN)
     log["messages"][2]["content"][0]["content"] += [{"type": "image"}, {"type": "Text"}] * 2
     _, problems = read(lines([log]))
     assert problems == [("warning", 1, "blocks of the type 'Text' are not counted")]
-
-
-def test_codex_goes_on_from_its_compacted_history(read):
-    history = [{"role": "user", "content": "So far."}, {"type": "compaction"}]
-    compacted = {"type": "compacted", "payload": {"message": "", "replacement_history": history}}
-    (before, after), _ = read(lines([*logs.codex(RUN), compacted, *logs.codex(RUN[-2:])[3:]]))
-    assert (replies(before), replies(after), after.system) == (5, 2, logs.SYSTEM)
-    assert blocks(after, "text")[0]["text"] == "So far."
 
 
 def test_atif_from_claude_code_joins_the_steps_of_one_call(read):
@@ -166,3 +106,15 @@ def test_legacy_function_calls_and_arguments_that_are_not_json(read):
         {"input": "*** Begin"},
         ["applied"],
     )
+
+
+def test_a_log_with_no_tool_result_says_so(read):
+    _, [problem] = read(pretty(logs.chat([("Run `ls` for me.", [])])))
+    assert problem[0] == "warning"
+    assert "no tool result" in problem[2]
+
+
+@pytest.mark.parametrize(("label", "model"), [({}, "gpt-5.5"), ({"instance_id": "bug-7"}, "")])
+def test_a_requests_model_counts_and_a_data_sets_label_does_not(read, label, model):
+    [run], _ = read(pretty({"model": "gpt-5.5", "messages": logs.chat(RUN), **label}))
+    assert {reply.model for reply in run.replies} == {model}

@@ -1,153 +1,86 @@
-"""Logs that hold a whole run in one JSON value: requests, ATIF, mini-swe-agent and OpenHands."""
+"""Logs that hold a whole run in one JSON value: a request, messages, or an agent's own log."""
 
-import re
 from collections.abc import Iterator
-from typing import Any
 
 from tokenthrift.formats.content import texts_of
-from tokenthrift.replay.logs.draft import Draft
-from tokenthrift.replay.logs.faults import Warn, blaming, expect
+from tokenthrift.formats.values import fields
+from tokenthrift.replay.logs.agents import (
+    atif,
+    mini_swe_agent,
+    opencode,
+    openhands,
+    opentelemetry,
+    swe_agent,
+)
+from tokenthrift.replay.logs.agents.gemini_cli import GeminiCli
+from tokenthrift.replay.logs.draft import Draft, Message, said
+from tokenthrift.replay.logs.faults import Warn, expect
 from tokenthrift.replay.logs.records import Record
-from tokenthrift.replay.logs.saved import Message
+from tokenthrift.replay.logs.saved import reply_in
 
+_AGENTS = (atif, mini_swe_agent, opencode, openhands, opentelemetry, swe_agent)
 # OpenHands keeps the first key where it had to spell tool calls out as text for the model.
-_MESSAGE_KEYS = ("fncall_messages", "messages", "input")
+_MESSAGE_KEYS = ("fncall_messages", "messages", "input", "contents")
 # Proxies, batch files and LangGraph's state put one of these around the request.
 _WRAPPERS = ("request", "body", "params", "values")
+_SYSTEM_KEYS = ("system", "instructions", "systemInstruction", "system_instruction")
 _LABELS = ("instance_id", "id", "session_id", "custom_id")
-_TEXT_ACTION = re.compile(r"```(?:bash|mswea_bash_command)[ \t]*\n(.*?)\n```", re.DOTALL)
 
 
-def read_document(record: Record, warn: Warn) -> list[Draft]:
-    """The runs in a value. There are none if it is only a part of one."""
+def read_document(record: Record, warn: Warn) -> Iterator[Draft] | None:
+    """The runs in a value, or None if it is only a part of one."""
     document = {"messages": record.value} if isinstance(record.value, list) else record.value
-    if not isinstance(document, dict):
-        return []
+    if not isinstance(document, dict) or GeminiCli.owns(document):
+        return None
     label = next((str(document[key]) for key in _LABELS if document.get(key)), "")
-    if str(document.get("schema_version")).startswith("ATIF"):
-        return list(_atif(document, record, label))
+    for agent in _AGENTS:
+        if agent.owns(document):
+            return _labelled(agent.read(document, record, warn), label)
     wrapped = [inner for inner in map(document.get, _WRAPPERS) if isinstance(inner, dict)]
     for request in (document, *wrapped):
         for key in _MESSAGE_KEYS:
-            if isinstance(messages := request.get(key), list):
-                draft = Draft(label)
-                if system := request.get("system") or request.get("instructions"):
-                    draft.add(record.line, {"role": "system", "content": system})
-                if str(document.get("trajectory_format")).startswith("mini-swe-agent"):
-                    _add_mini_swe_agent(draft, messages, record, warn)
-                else:
-                    for message in messages:
-                        draft.add(record.line_of(message), message)
-                _add_response(draft, document, record)
-                return [draft]
+            if isinstance(request.get(key), list):
+                return iter([_request(document, request, key, record, label)])
     if "messages" in document:
         expect(document["messages"], list, "'messages'")
-    return []
+    return None
 
 
-def _add_response(draft: Draft, document: Message, record: Record) -> None:
+def _labelled(drafts: Iterator[Draft], label: str) -> Iterator[Draft]:
+    for draft in drafts:
+        draft.label = draft.label or label
+        yield draft
+
+
+def _request(document: Message, request: Message, key: str, record: Record, label: str) -> Draft:
+    draft = Draft(label, tools=request.get("tools") or fields(document.get("kwargs")).get("tools"))
+    if system := next(filter(None, map(request.get, _SYSTEM_KEYS)), None):
+        draft.add(record.line, said("system", texts_of(fields(system).get("parts", system))))
+    for message in request[key]:
+        draft.add(record.line_of(message), message)
+    line, last, _ = draft.messages[-1] if draft.messages else (record.line, None, None)
     response = document.get("fncall_response") or document.get("response")
     if isinstance(response, dict):
-        draft.is_request = True
-        if response.get("choices"):
-            replies = [response["choices"][0]["message"]]
-        else:
-            replies = [response] if "role" in response else response.get("output") or []
-        for reply in replies:
-            draft.add(draft.messages[-1][0] if draft.messages else record.line, reply)
-    elif draft.messages and isinstance(last := draft.messages[-1][1], dict):
+        reply, draft.is_request = reply_in(response), True
+        for message in _replies(response):
+            draft.add(line, message, reply)
+        draft.model = reply.model if reply else ""
+    elif isinstance(last, dict):
         draft.is_request = "model" in document and last.get("role") != "assistant"
+    # The runs of a data set are priced as one model, whichever made them, so that they compare.
+    is_data_set = request is document and label and not draft.is_request
+    model = request.get("model") or request.get("modelId")
+    if not (draft.model or is_data_set) and isinstance(model, str):
+        draft.model = model
+    return draft
 
 
-def _add_mini_swe_agent(draft: Draft, messages: list[Any], record: Record, warn: Warn) -> None:
-    draft.has_gaps = True
-    uses_tools = any(message.get("tool_calls") or "output" in message for message in messages)
-    if not uses_tools:
-        warn(record.line, "commands are written as text, and are replayed as calls to a bash tool")
-    open_call = None
-    for message in messages:
-        line, role = record.line_of(message), message.get("role")
-        if message.get("object") == "response":
-            for item in message["output"]:
-                draft.add(line, item)
-                open_call = item.get("call_id", open_call)
-            continue
-        if role == "assistant" and not uses_tools:
-            message = _with_text_action(message)
-        elif open_call and (role == "exit" or (role == "user" and not uses_tools)):
-            message = _result(open_call, message.get("content"))
-        if message.get("role") != "exit":
-            draft.add(line, message)
-        open_call = message["tool_calls"][-1]["id"] if message.get("tool_calls") else None
-
-
-def _with_text_action(message: Message) -> Message:
-    text = "\n".join(texts_of(message.get("content")))
-    # Splitting stays linear where a search would start anew at each unclosed fence.
-    thought, fence, rest = text.partition("```bash" if "```bash" in text else "```mswea_bash")
-    if not (action := _TEXT_ACTION.match(fence + rest)):
-        return message
-    call = _call("action", "bash", {"command": action[1]})
-    thought += action.string[action.end() :]
-    return {"role": "assistant", "content": thought, "tool_calls": [call]}
-
-
-def _call(call_id: Any, name: Any, arguments: Any) -> Message:
-    return {"id": call_id, "function": {"name": name, "arguments": arguments}}
-
-
-def _result(call_id: Any, content: Any) -> Message:
-    return {"role": "tool", "tool_call_id": call_id, "content": content}
-
-
-def _atif(document: Message, record: Record, label: str) -> Iterator[Draft]:
-    steps = expect(document["steps"], list, "'steps'")
-    # Converted from Claude Code, each block of a reply is a step, and only the first has metrics.
-    split = (document.get("agent") or {}).get("name") == "claude-code" and any(
-        isinstance(step, dict) and step.get("metrics") for step in steps
-    )
-    main, side = Draft(label, has_gaps=True), Draft("subagent", has_gaps=True)
-    reply: tuple[Draft, Message] | None = None
-    for number, step in enumerate(steps, 1):
-        line = record.line_of(step)
-        with blaming(line, f"step {number}"):
-            extra = expect(step, dict, "it").get("extra") or {}
-            draft = side if extra.get("is_sidechain") else main
-            message, results = _atif_step(step, extra)
-            if step["source"] != "agent":
-                reply = None
-                draft.add(line, message)
-            elif split and reply and reply[0] is draft and not step.get("metrics"):
-                reply[1]["content"] += message["content"]
-                reply[1]["tool_calls"] += message["tool_calls"]
-            else:
-                reply = draft, message
-                draft.add(line, message)
-            for result in results:
-                draft.add(line, result)
-    yield from (main, side)
-    for nested in document.get("subagent_trajectories") or ():
-        yield from _atif(nested, record, "subagent")
-
-
-def _atif_step(step: Message, extra: Message) -> tuple[Message, list[Message]]:
-    calls = [
-        _call(call["tool_call_id"], call["function_name"], call.get("arguments"))
-        for call in step.get("tool_calls") or ()
-    ]
-    # The converter's stand-in for a reply that has no text.
-    stand_ins = [f"Executed {call['function']['name']} {call['id']}" for call in calls]
-    texts = [text for text in texts_of(step.get("message")) if text and text not in stand_ins]
-    role = "assistant" if step["source"] == "agent" else step["source"]
-    outputs: dict[Any, list[str]] = {call["id"]: [] for call in calls}
-    for result in (step.get("observation") or {}).get("results") or ():
-        # A terminal's screen follows all of a step's calls, and names none.
-        call_id = result.get("source_call_id") or (calls[-1]["id"] if calls else None)
-        outputs.setdefault(call_id, []).extend(texts_of(result.get("content")))
-    status = {"status": "error"} if extra.get("tool_result_is_error") else {}
-    results = [
-        _result(call_id, output) | status if calls else {"role": "user", "content": output}
-        for call_id, output in outputs.items()
-        if step.get("observation")
-    ]
-    return {"role": role, "content": texts or [""], "tool_calls": calls}, results
+def _replies(response: Message) -> list[Message]:
+    if response.get("choices"):
+        return [response["choices"][0]["message"]]
+    if response.get("candidates"):
+        return [response["candidates"][0]["content"]]
+    output = response.get("output") or []
+    if isinstance(output, dict):
+        return [output["message"]]
+    return [response] if "role" in response else list(output)

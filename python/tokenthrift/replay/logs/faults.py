@@ -11,6 +11,7 @@ MAX_NESTING = 200
 TOO_LARGE = f"a run of more than {MAX_RUN_CHARS:,} characters is past the limit"
 TOO_LONG = f"a run of more than {MAX_RUN_MESSAGES:,} messages is past the limit"
 TOO_DEEP = f"JSON nested more than {MAX_NESTING} levels deep is past the limit"
+COMMANDS_AS_TEXT = "commands and their output are written as text, and are replayed as tool calls"
 
 Warn = Callable[[int, str], None]
 """Takes a line and a cause."""
@@ -52,7 +53,7 @@ def blaming(line: int, what: str) -> Iterator[None]:
         yield
     except KeyError as error:
         raise LogError(line, f"{what} lacks {error}") from error
-    except (TypeError, AttributeError) as error:
+    except (TypeError, AttributeError, ValueError, IndexError, OverflowError) as error:
         raise LogError(line, f"{what} is malformed: {error}") from error
     except RecursionError as error:
         raise LogError(line, TOO_DEEP) from error

@@ -6,19 +6,22 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
-from io import BufferedIOBase, BufferedReader, RawIOBase
+from io import BufferedIOBase, BufferedReader, BytesIO, RawIOBase
+from itertools import chain
 from pathlib import Path
 from typing import Literal, NamedTuple, cast
 
-from tokenthrift.replay.logs.documents import read_document
-from tokenthrift.replay.logs.draft import Draft, Run, finish
-from tokenthrift.replay.logs.faults import LogError, NotALog, Warn, blaming, json_name
-from tokenthrift.replay.logs.records import Record, read_records
-from tokenthrift.replay.logs.sessions import SESSIONS, ClaudeCode, Session
+from zstandard import ZstdDecompressor
+
+from tokenthrift.replay.logs.faults import LogError, NotALog
+from tokenthrift.replay.logs.recognise import read_runs
+from tokenthrift.replay.logs.repeats import counted_once, joined_requests
+from tokenthrift.replay.logs.run import Run
 
 STANDARD_INPUT = Path("-")
-_LOG_NAME = re.compile(r"\.(json|jsonl|ndjson|traj)(\.gz)?$", re.IGNORECASE)
-_FORMATS = "messages, a request, or a log of Claude Code, Codex, ATIF, mini-swe-agent or OpenHands"
+_LOG_NAME = re.compile(r"\.(json|jsonl|ndjson|traj)(\.gz|\.zst)?$", re.IGNORECASE)
+_EVENT_NAME = re.compile(r"(\d+|event-\d+-.+)\.json")
+_GZIP, _ZSTANDARD = b"\x1f", b"\x28"  # their first bytes, with which no JSON starts
 
 
 class Problem(NamedTuple):
@@ -45,17 +48,7 @@ class LogReader:
         self.bytes_read = 0
 
     def __iter__(self) -> Iterator[Run]:
-        """Logs of each request in turn repeat one run, so only the last of them counts."""
-        request = None
-        for file in self._files:
-            for run, is_request in self._read(file):
-                if request and not _extends(run, request):
-                    yield request
-                request = run if is_request else None
-                if not is_request:
-                    yield run
-        if request:
-            yield request
+        return counted_once(joined_requests(chain.from_iterable(map(self._read, self._files))))
 
     def _files_in(self, path: Path) -> list[Path]:
         def unreadable(error: OSError) -> None:
@@ -63,15 +56,18 @@ class LogReader:
 
         if path == STANDARD_INPUT or not os.path.isdir(path):
             return [path]
-        tree = os.walk(path, onerror=unreadable)
-        files = [Path(top, name) for top, _, names in tree for name in names]
-        logs = [file for file in files if _LOG_NAME.search(file.name) and os.path.isfile(file)]
+        logs, events = [], set[Path]()
+        for top, _, names in os.walk(path, onerror=unreadable):
+            if found := _event_files(Path(top)):
+                logs.append(Path(top))
+                events.update(found)
+            files = (Path(top, name) for name in names if _LOG_NAME.search(name))
+            logs += filter(os.path.isfile, files)
         if not logs:
             self._report(Problem("error", str(path), 0, "holds no .json or .jsonl file"))
-        # Numbers sort by value, so that the logs of a run's requests come in order.
-        return sorted(logs, key=lambda log: re.sub(r"\d+", lambda n: n[0].zfill(20), str(log)))
+        return _in_order(log for log in logs if log not in events)
 
-    def _read(self, file: Path) -> Iterator[tuple[Run, bool]]:
+    def _read(self, file: Path) -> Iterator[Run]:
         name = "<stdin>" if file == STANDARD_INPUT else str(file)
         before = self.bytes_read
 
@@ -84,10 +80,12 @@ class LogReader:
                 if file == STANDARD_INPUT:
                     raw = BufferedReader(cast(RawIOBase, sys.stdin.buffer))
                     stack.callback(raw.detach)
+                elif os.path.isdir(file):
+                    events = b"\n".join(map(Path.read_bytes, _event_files(file)))
+                    raw = BufferedReader(cast(RawIOBase, BytesIO(events)))
                 else:
                     raw = stack.enter_context(file.open("rb"))
-                zipped = raw.peek(1).startswith(b"\x1f")
-                for found in read_runs(gzip.GzipFile(fileobj=raw) if zipped else raw, name, warn):
+                for found in read_runs(_unpacked(raw), name, warn):
                     self.bytes_read = before + (raw.tell() if raw.seekable() else 0)
                     yield found
         except OSError as error:
@@ -100,53 +98,25 @@ class LogReader:
         self.bytes_read = before + _size(file)
 
 
-def read_runs(stream: BufferedIOBase, name: str, warn: Warn) -> Iterator[tuple[Run, bool]]:
-    """Each run of a log, and whether it is the record of a single request."""
-    runs = 0
-    for draft in _drafts(read_records(stream, warn), warn):
-        if draft.messages:
-            place = f"{name}:{draft.messages[0][0]}" if runs else name
-            if run := finish(draft, f"{place} ({draft.label})" if draft.label else place, warn):
-                runs += 1
-                yield run, draft.is_request
-    if not runs:
-        raise NotALog(1, "holds no reply from a model, so there is no call to replay")
+def _unpacked(raw: BufferedReader) -> BufferedIOBase:
+    start = raw.peek(1)[:1]
+    if start == _ZSTANDARD:
+        reader = ZstdDecompressor().stream_reader(raw, read_across_frames=True, closefd=False)
+        return cast(BufferedIOBase, reader)
+    return gzip.GzipFile(fileobj=raw) if start == _GZIP else raw
 
 
-def _drafts(records: Iterator[Record | None], warn: Warn) -> Iterator[Draft]:
-    session: Session | None = None
-    fault: type[LogError] = NotALog
-    for record in records:
-        if record is None:
-            yield from session.close() if session else ()
-            session = None
-            continue
-        with blaming(record.line, "the record"):
-            whole_runs = read_document(record, warn)
-            reader = None if whole_runs else _reader_of(record, session, fault)
-            if session and reader is not session:
-                yield from session.close()
-            session, fault = reader, LogError
-            yield from session.add(record) if session else whole_runs
-    yield from session.close() if session else ()
+def _event_files(folder: Path) -> list[Path]:
+    """OpenHands saves a conversation as a file an event, and its usage beside their folder."""
+    files = _in_order(folder.glob("*.json")) if folder.name == "events" else []
+    if not (files and all(_EVENT_NAME.fullmatch(file.name) for file in files)):
+        return []
+    return [*folder.parent.glob("base_state.json"), *files]
 
 
-def _reader_of(record: Record, session: Session | None, fault: type[LogError]) -> Session:
-    found = json_name(record.value)
-    if isinstance(record.value, dict):
-        for kind in SESSIONS:
-            if kind.owns(record.value):
-                return session if isinstance(session, kind) else kind()
-        # Claude Code adds kinds of event with each release. They are not sent to the model.
-        if isinstance(session, ClaudeCode) and "type" in record.value:
-            return session
-        found += f" with the keys {list(record.value)[:5]!r:.80}"
-    raise fault(record.line, f"expected {_FORMATS}; found {found}")
-
-
-def _extends(run: Run, earlier: Run) -> bool:
-    sent = len(earlier.messages) - 1
-    return len(run.messages) > sent + 1 and run.messages[:sent] == earlier.messages[:sent]
+def _in_order(files: Iterable[Path]) -> list[Path]:
+    """Numbers sort by value, so that the logs of a run's requests come in order."""
+    return sorted(files, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), str(file)))
 
 
 def _size(file: Path) -> int:

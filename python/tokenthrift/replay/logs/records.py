@@ -9,6 +9,8 @@ from contextlib import suppress
 from io import BufferedIOBase
 from typing import Any, NamedTuple
 
+from zstandard import ZstdError
+
 from tokenthrift.replay.logs.faults import (
     MAX_RUN_CHARS,
     TOO_DEEP,
@@ -157,7 +159,7 @@ class _Text:
                 data += chunk
         except EOFError:
             self.broken_off = True
-        except (OSError, zlib.error) as error:
+        except (OSError, zlib.error, ZstdError) as error:
             raise LogError(self.last_line() + data.count(b"\n"), str(error)) from error
         if self._decoder is None:
             encoding = json.detect_encoding(bytes(data[:4]))

@@ -1,24 +1,25 @@
-"""Undoes what saving does to a message, and finds what would be read as less than it holds."""
+"""Undoes what saving does to a message."""
 
 import json
-from collections.abc import Iterator
 from typing import Any
 
-from tokenthrift.formats.content import TEXT_BLOCKS
-from tokenthrift.formats.langchain import THINKING_BLOCKS
+from tokenthrift.replay.logs.draft import Message, Reply
 from tokenthrift.replay.logs.faults import expect, json_name
+from tokenthrift.replay.logs.usage import seconds, usage_in
 
-Message = dict[str, Any]
-
-_ROLES = ("system", "developer", "user", "assistant", "tool", "function")
+_ROLES = ("system", "developer", "user", "assistant", "model", "tool", "function")
 _LANGCHAIN_KINDS = {
     saved: name.lower()
     for name in ("Human", "AI", "System", "Tool")
     for saved in (name.lower(), f"{name}Message", f"{name}MessageChunk")
 }
-_CALL_BLOCKS = {"tool_use", "tool_result", "tool_call", "function_call", "tool_reference"}
-_IMAGE_BLOCKS = {"image", "image_url", "input_image"}
-_KNOWN_BLOCKS = TEXT_BLOCKS | THINKING_BLOCKS | _CALL_BLOCKS | _IMAGE_BLOCKS
+# Saving leaves out the fields that have these values.
+_LANGCHAIN_DEFAULTS: Message = {
+    "response_metadata": {},
+    "additional_kwargs": {},
+    "name": None,
+    "status": "success",
+}
 
 
 def is_message(value: dict[str, Any]) -> bool:
@@ -37,26 +38,33 @@ def as_sent(message: Message) -> Message:
         raise TypeError(f"its role is {message['role']!r:.40}, not one of {', '.join(_ROLES)}")
     for call in expect(message.get("tool_calls") or [], list, "'tool_calls'"):
         expect(call, dict, "a tool call")
+    if message.get("role") == "assistant" and "parts" in message:
+        raise TypeError("it has 'parts', but Gemini's role for a reply is 'model'")
     if (message.get("role") or message["type"]) in ("tool", "function"):
         return _with_text(message, "content")
     content = message.get("content")
-    if not _is_content(content):
+    if not isinstance(content, str | list | None):
         raise TypeError(f"'content' must be a string or blocks, not {json_name(content)}")
-    if "parts" in message and content is None:
-        raise TypeError("it has 'parts' in place of 'content', a format that is not supported")
     if isinstance(content, list):
         blocks = [_with_text(b, "content") if isinstance(b, dict) else b for b in content]
         return {**message, "content": blocks}
     return _with_text(message, "output")
 
 
-def unknown_blocks(message: Message) -> Iterator[str]:
-    content = message.get("content") or message.get("output")
-    for block in content if isinstance(content, list) else ():
-        if isinstance(block, dict) and block["type"] not in _KNOWN_BLOCKS:
-            yield str(block["type"])
-        elif isinstance(block, dict) and block["type"] == "tool_result":
-            yield from unknown_blocks(block)
+def is_langchain(message: Message) -> bool:
+    return "role" not in message and message["type"] in _LANGCHAIN_KINDS
+
+
+def reply_in(message: Message) -> Reply | None:
+    """What a saved reply, or a whole response, says of its call."""
+    metadata = message.get("response_metadata") or {}
+    model = message.get("model") or message.get("modelVersion")
+    model = model or metadata.get("model_name") or metadata.get("model")
+    usage = usage_in(message)
+    at = seconds(message.get("at", message.get("created") or message.get("created_at")))
+    if not model and not usage and at is None:
+        return None
+    return Reply(str((usage and message.get("id")) or ""), model or "", at, usage)
 
 
 def _with_text(result: Message, key: str) -> Message:
@@ -87,4 +95,5 @@ def _from_langchain(message: Message) -> Message:
             raise TypeError(f"it has no 'role', and its type {kind!r:.40} is not known")
         return message
     calls = [*(message.get("tool_calls") or ()), *(message.get("invalid_tool_calls") or ())]
-    return {**message, "type": _LANGCHAIN_KINDS[kind], "tool_calls": calls, "response_metadata": {}}
+    kind = _LANGCHAIN_KINDS[kind]
+    return {**_LANGCHAIN_DEFAULTS, **message, "type": kind, "tool_calls": calls}

@@ -5,9 +5,9 @@ import re
 from itertools import count
 from pathlib import Path
 
-from tokenthrift.replay import summary
+from tokenthrift.replay import answer, summary
 from tokenthrift.replay.figures import RunReport, Totals
-from tokenthrift.replay.page.charts import charts
+from tokenthrift.replay.page.charts import charts, pauses
 from tokenthrift.replay.page.results import results
 from tokenthrift.replay.settings import RECORDED, Arm
 
@@ -17,17 +17,17 @@ _UNSHOWABLE = re.compile(r"[\0-\b\v\f\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u206
 
 
 class Page:
-    """Keeps the largest runs only, so that a page of many still opens."""
+    """Keeps the dearest runs only, so that a page of many still opens."""
 
     def __init__(self) -> None:
-        self._largest: list[tuple[int, int, RunReport]] = []
+        self._dearest: list[tuple[float, int, RunReport]] = []
         self._order = count(0, -1)
 
     def add(self, report: RunReport) -> None:
-        size = report.arms[Arm(RECORDED, False)].tokens
-        heapq.heappush(self._largest, (size, next(self._order), report))
-        if len(self._largest) > MAX_RUNS:
-            heapq.heappop(self._largest)
+        cost = report.cost()[RECORDED]
+        heapq.heappush(self._dearest, (cost, next(self._order), report))
+        if len(self._dearest) > MAX_RUNS:
+            heapq.heappop(self._dearest)
 
     def write(self, path: Path, totals: Totals, errors: int) -> None:
         from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -41,13 +41,16 @@ class Page:
             lstrip_blocks=True,
         )
         environment.filters["compact"] = summary.compact
+        environment.filters["money"] = summary.money
         parts = environment.get_template("page.html").generate(
             totals=totals,
             errors=errors,
-            runs=[report for *_, report in sorted(self._largest, reverse=True)],
+            runs=[report for *_, report in sorted(self._dearest, reverse=True)],
             strategies=totals.settings.strategies,
+            answer=answer,
             summary=summary,
             charts=charts,
+            pauses=pauses,
             results=results,
             Arm=Arm,
         )

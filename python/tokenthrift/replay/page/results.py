@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
+from tokenthrift.core.prompt import RESULT
 from tokenthrift.replay.figures import Detail
-from tokenthrift.replay.logs.draft import strings_in
-from tokenthrift.replay.player import Version
+from tokenthrift.replay.logs.run import strings_in
+from tokenthrift.replay.player import Version, original
 from tokenthrift.replay.settings import RECORDED, Arm
 
 _SHOWN_CHARS = 400_000
@@ -35,29 +36,32 @@ class Result(NamedTuple):
     tool: str
     arguments: str
     failed: bool
-    tokens: int
+    tokens: float
     last: dict[Arm, Version]
     views: list[View]
 
 
 def results(detail: Detail) -> Iterator[Result]:
-    run, traces = detail
-    blocks = [block for message in run.messages for block in message["content"]]
-    failed = {block["tool_use_id"] for block in blocks if block.get("is_error")}
-    calls = {block["id"]: block for block in blocks if block["type"] == "tool_use"}
-    for call_id, [(call, original)] in traces[Arm(RECORDED, False)].results.items():
-        sent = {arm: trace.results[call_id] for arm, trace in traces.items()}
-        last = {arm: versions[-1] for arm, versions in sent.items() if arm.strategy != RECORDED}
+    layout, traces = detail
+    for index, part in enumerate(layout.parts):
+        if part.role != RESULT:
+            continue
+        whole, last = original(layout, index), {}
         by_first_form: dict[str, dict[Arm, str]] = {}
-        for arm, version in last.items():
-            by_first_form.setdefault(sent[arm][0].block.text, {})[arm] = version.block.text
-        views = [_view(original.text, *forms) for forms in by_first_form.items()]
-        name, arguments = calls[call_id]["name"], " ".join(strings_in(calls[call_id]["input"]))
-        yield Result(call, name, arguments[:200], call_id in failed, original.tokens, last, views)
+        for arm, trace in traces.items():
+            if arm.strategy != RECORDED:
+                first, *_ = versions = trace.versions.get(index, [whole])
+                last[arm] = versions[-1]
+                text = first.text if first.call == whole.call and first.text else whole.text
+                by_first_form.setdefault(text, {})[arm] = last[arm].text
+        views = [_view(whole.text, *forms) for forms in by_first_form.items()]
+        [call] = part.calls
+        arguments = " ".join(strings_in(call.args))[:200]
+        yield Result(whole.call, call.name, arguments, part.is_error, whole.tokens, last, views)
 
 
-def _view(original: str, first: str, last: dict[Arm, str]) -> View:
-    notes = ["Shown as it was first sent, after tidying."] * (first != original)
+def _view(whole: str, first: str, last: dict[Arm, str]) -> View:
+    notes = ["Shown as it was first sent, after tidying."] * (first != whole)
     notes += [f"The page shows its first {_SHOWN_CHARS:,} characters."] * (
         len(first) > _SHOWN_CHARS
     )
