@@ -118,7 +118,8 @@ def _settings(parser: ArgumentParser, given: Namespace) -> Settings:
     if given.hints or given.json:
         max_tool_calls = max_tool_calls or DEFAULT_MAX_TOOL_CALLS
     options = compression_options(parser, given)
-    return Settings(given.model, strategies, options, given.preamble, max_tool_calls)
+    is_brief = not (given.json or given.html)
+    return Settings(given.model, strategies, options, given.preamble, max_tool_calls, is_brief)
 
 
 def _page_path(text: str) -> Path:

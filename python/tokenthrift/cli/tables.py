@@ -40,8 +40,7 @@ def _figures(totals: Totals) -> Table:
     for name in (RECORDED, *totals.settings.strategies):
         table.add_column(name, justify="right", overflow="fold")
     # Where the logs show their cache at work, a bill without one is of no interest.
-    is_cache_sure = not totals.runs_without_cache and totals.basis.with_logged_cache > 0
-    for cached in (True,) if is_cache_sure else (True, False):
+    for cached in (True,) if totals.basis.with_logged_cache else (True, False):
         table.add_row(summary.TITLES[cached], style="bold")
         for row in summary.comparison(totals, cached):
             table.add_row(f"  {row.label}", *map(_cell, row.cells))

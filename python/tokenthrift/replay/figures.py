@@ -79,7 +79,9 @@ def measure(run: Run, settings: Settings, keep_detail: bool = False) -> RunRepor
     layout = lay_out(run, settings)
     quotes, spans = find_quotes(layout), _result_spans(layout)
     firings = _firings(layout, settings.max_tool_calls) if settings.max_tool_calls else []
-    traces = {arm: play(layout, arm, settings) for arm in settings.arms()}
+    only_cached = settings.is_brief and any(call.follows_log for call in layout.calls)
+    played = [arm for arm in settings.arms() if arm.cached or not only_cached]
+    traces = {arm: play(layout, arm, settings) for arm in played}
     by_tool = _tokens_by_tool(layout, spans)
     arms = {arm: _figures(trace, quotes) for arm, trace in traces.items()}
     for arm, figures in arms.items():
@@ -87,7 +89,7 @@ def measure(run: Run, settings: Settings, keep_detail: bool = False) -> RunRepor
         figures.worst_bill = figures.bill / bill if bill else 1
         figures.by_tool.update(by_tool)
         figures.by_tool.subtract(_saved_by_tool(layout, spans, traces[arm]))
-    recorded = arms[Arm(RECORDED, False)]
+    recorded = arms[Arm(RECORDED, True)]
     return RunReport(
         name=run.name,
         agent=run.agent,

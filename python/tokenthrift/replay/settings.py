@@ -25,6 +25,7 @@ class Settings(NamedTuple):
     options: Mapping[str, Any] = {}
     preamble: int = 0  # the tokens that a log with no usage leaves out of each request
     max_tool_calls: int | None = None  # the monitor's budget, or None to leave the monitor out
+    is_brief: bool = False  # a run whose log shows its cache is not also played without one
 
     def facts(self, name: str) -> Model:
         """A model with no listed price gets the default model's prices for input and output."""

@@ -115,26 +115,24 @@ class Sizes:
 
 
 def _most_thinking(call: ModelCall, parts: list[Part], ratio: float) -> float:
-    """Hidden thinking shows only as the part of the output that the reply does not account for."""
-    if call.thinking and call.usage and not call.is_partial:
-        return max(call.usage.output - parts[call.end].tokens * ratio, 0)
-    return call.thinking
+    """By its estimate, and by the part of the output that the reply does not account for."""
+    most = (1 + _NOISE_SHARE) * call.thinking * ratio
+    if call.usage and not call.is_partial:
+        return min(most, max(call.usage.output - parts[call.end].tokens * ratio, 0))
+    return most
 
 
 def _ratio(parts: list[Part], calls: list[ModelCall]) -> float:
     """The model's tokens for one of o200k: the median over the steps, weighted by their size."""
     steps = []
     for last, call in pairwise(calls):
-        added = parts[last.end + 1 : call.end]
-        tokens = sum(part.tokens for part in added)
-        if last.usage and call.usage and tokens >= _TELLING_STEP:
-            growth = call.usage.input - last.usage.input
-            if last.is_partial:
-                growth, tokens = growth - last.thinking, tokens + parts[last.end].tokens
-            else:
-                growth -= last.usage.output
-            if _RATIOS[0] <= growth / tokens <= _RATIOS[1] and not any(p.images for p in added):
-                steps.append((growth / tokens, tokens))
+        added = parts[last.end : call.end]
+        tokens = sum(part.tokens for part in added) + last.thinking
+        is_estimated = last.thinking > _NOISE_SHARE * tokens or any(part.images for part in added)
+        if last.usage and call.usage and tokens >= _TELLING_STEP and not is_estimated:
+            ratio = (call.usage.input - last.usage.input) / tokens
+            if _RATIOS[0] <= ratio <= _RATIOS[1]:
+                steps.append((ratio, tokens))
     if not steps:
         return 1
     steps.sort()

@@ -18,6 +18,7 @@ class _Thread:
 
     draft: Draft
     last_input_time: Any = None
+    last_counts: object = None  # most events repeat those of the one before
     replies: dict[str, tuple[Reply, list[Any]]] = field(default_factory=dict)  # with their blocks
 
 
@@ -113,7 +114,9 @@ def _add_reply(thread: _Thread, message: Message, record: Record) -> None:
         thread.draft.add(record.line, said("assistant", blocks), reply)
         thread.last_input_time = None
     reply, blocks = thread.replies[reply_id]
-    usage = usage_in(message)
+    counts = reply_id, message.get("usage"), message.get("stop_reason", "")
+    usage = usage_in(message) if counts != thread.last_counts or not reply_id else None
+    thread.last_counts = counts
     if usage and (reply.usage is None or usage.output >= reply.usage.output):
         reply.usage, reply.is_partial = usage, message.get("stop_reason", "") is None
     content = message["content"]
