@@ -3,10 +3,13 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from functools import partial
-from typing import Any, Concatenate, Literal, NamedTuple, ParamSpec, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, Literal, NamedTuple, ParamSpec, Self, TypeVar
 
 from tokenthrift.core import checks
 from tokenthrift.core.prices import Prices, checked_prices
+
+if TYPE_CHECKING:
+    from tokenthrift.store import Location
 
 Args = ParamSpec("Args")
 Value = TypeVar("Value")
@@ -115,6 +118,13 @@ class EarlyExitOptions(Options):
 @dataclass(frozen=True, kw_only=True)
 class MiddlewareOptions(EarlyExitOptions):
     recall_tool: bool = _option(False, _flag)
+
+
+@dataclass(frozen=True, kw_only=True)
+class HttpOptions(EarlyExitOptions):
+    strategy: Literal["head_tail", "digest"] = _option("digest", _strategy)
+    enable_early_exit: bool = _option(False, _flag)
+    store: "Location" = _option(None, lambda _, location: location)  # checked as it is resolved
 
 
 def takes(
