@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from langgraph.store.base import BaseStore
 
 MAX_BATCH = 500
-"""The most records that one call of `put` or `delete` should be given."""
+"""The most records that one call of `get_many`, `put` or `delete` should be given."""
 
 _ROOT = "tokenthrift"  # a store may be shared with the user's own records
 
@@ -36,6 +36,14 @@ class Connection:
         with delaying_forks():
             found = self._backend.get((_ROOT, *namespace), key, refresh_ttl=False)
         return found.value if found else None
+
+    def get_many(self, namespace: tuple[str, ...], keys: Iterable[str]) -> dict[str, Any]:
+        """The values of those keys that have one. All of it is one batch."""
+        with delaying_forks():
+            from langgraph.store.base import GetOp, Item
+
+            found = self._backend.batch([GetOp((_ROOT, *namespace), key, False) for key in keys])
+        return {item.key: item.value for item in found if isinstance(item, Item)}
 
     def under(self, *namespace: str, where: Mapping[str, str] | None = None) -> list[Record]:
         """The records under a namespace whose values have these fields.

@@ -2,7 +2,7 @@
 
 import sqlite3
 import time
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,7 +22,7 @@ class _AtomicSetup(sqlite3.Connection):
         return self.execute(script)
 
 
-def open_sqlite(path: Path, cleanup: ExitStack) -> "BaseStore":
+def open_sqlite(path: Path, cleanup: ExitStack, *, stays_open: bool) -> "BaseStore":
     from langgraph.store.sqlite import SqliteStore
 
     if not path.exists():
@@ -38,7 +38,25 @@ def open_sqlite(path: Path, cleanup: ExitStack) -> "BaseStore":
     connection.execute("BEGIN IMMEDIATE" if is_new else "BEGIN")
     store.setup()
     connection.execute("COMMIT")
+    if stays_open:
+        _log_ahead(connection)
+    else:
+        cleanup.callback(_empty_log, connection)
     return store
+
+
+def _log_ahead(connection: sqlite3.Connection) -> None:
+    """A commit then outlives its process without waiting for the disk."""
+    # The switch does not wait for other connections. Without it, commits are only slower.
+    with suppress(sqlite3.OperationalError):
+        if connection.execute("PRAGMA journal_mode = WAL").fetchone() == ("wal",):
+            connection.execute("PRAGMA synchronous = NORMAL")
+
+
+def _empty_log(connection: sqlite3.Connection) -> None:
+    """While a proxy has the file open, its log would keep what was deleted."""
+    if connection.total_changes and not connection.in_transaction:
+        connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
 def open_postgres(url: str, cleanup: ExitStack, *, has_tables: bool) -> "BaseStore":

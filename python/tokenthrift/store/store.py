@@ -1,4 +1,4 @@
-"""Opens a store. Each piece of work has its own connection, so none goes stale or leaks."""
+"""Opens a store, for one piece of work or for a run of them."""
 
 import os
 import re
@@ -43,12 +43,12 @@ class Store:
                 import_module("langgraph.store.sqlite")
 
     @contextmanager
-    def opened(self) -> Iterator[Connection]:
+    def opened(self, *, stays_open: bool = False) -> Iterator[Connection]:
         """Whatever fails while it is open is raised as a `StoreError`."""
         changed, cleanup = self._last_change(), ExitStack()
         try:
             with delaying_forks(), ExitStack() as opening:
-                backend = self._open(opening)
+                backend = self._open(opening, stays_open)
                 cleanup = opening.pop_all()
             try:
                 yield Connection(backend)
@@ -61,9 +61,9 @@ class Store:
             kind = StoreBusyError if is_locked and self._last_change() != changed else StoreError
             raise kind(f"cannot use the store{where}: {self._reason(error)}") from None
 
-    def _open(self, cleanup: ExitStack) -> "BaseStore":
+    def _open(self, cleanup: ExitStack, stays_open: bool) -> "BaseStore":
         if isinstance(self.place, Path):
-            return open_sqlite(self.place, cleanup)
+            return open_sqlite(self.place, cleanup, stays_open=stays_open)
         if isinstance(self.place, str):
             backend = open_postgres(self.place, cleanup, has_tables=self._has_tables)
             self._has_tables = True
@@ -71,9 +71,12 @@ class Store:
         return self.place
 
     def _last_change(self) -> int:
-        with suppress(OSError):
-            return self.place.stat().st_mtime_ns if isinstance(self.place, Path) else 0
-        return 0
+        changed = 0
+        if isinstance(self.place, Path):
+            with suppress(OSError):
+                changed = self.place.stat().st_mtime_ns
+                changed = max(changed, os.stat(f"{self.place}-wal").st_mtime_ns)
+        return changed
 
     def _reason(self, error: Exception) -> str:
         """Only our own drivers' messages are shown. Others may quote secrets that we never saw."""
