@@ -8,6 +8,12 @@ from typing import TYPE_CHECKING
 from tokenthrift._lazy import lazy_exports
 
 if TYPE_CHECKING:
+    from tokenthrift.adapters.transport import (
+        AsyncHttpClient,
+        AsyncTransport,
+        HttpClient,
+        Transport,
+    )
     from tokenthrift.client import ReasonBlocks
     from tokenthrift.config import ReasonBlocksConfig, build_middleware
     from tokenthrift.core.options import ToolResult
@@ -42,6 +48,7 @@ else:
     __getattr__ = lazy_exports(
         __name__,
         {
+            ".adapters.transport": "AsyncHttpClient AsyncTransport HttpClient Transport",
             ".client": "ReasonBlocks",
             ".config": "ReasonBlocksConfig build_middleware",
             ".fsm": "DifficultyFSM FSMState",
@@ -61,6 +68,8 @@ else:
     )
 
 __all__ = [
+    "AsyncHttpClient",
+    "AsyncTransport",
     "Compressor",
     "DifficultyFSM",
     "ExperimentReport",
@@ -68,6 +77,7 @@ __all__ = [
     "GeneralMonitorMiddleware",
     "GeneralMonitorStats",
     "Hint",
+    "HttpClient",
     "Pattern",
     "Prices",
     "ReasonBlocks",
@@ -79,6 +89,7 @@ __all__ = [
     "TokenSavingStats",
     "ToolResult",
     "TraceStateManager",
+    "Transport",
     "WordClassifier",
     "apply_keep_mask",
     "assign_arm",

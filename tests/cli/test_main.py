@@ -44,7 +44,9 @@ def test_a_full_disk_gets_a_message(command):
     assert done.stderr.decode() == f"error: {command[0]}: No space left on device\n"
 
 
-@pytest.mark.parametrize("command", ["replay", "compress", "bench", "patterns", "report"])
+@pytest.mark.parametrize(
+    "command", ["replay", "run", "proxy", "stats", "compress", "bench", "patterns", "report"]
+)
 def test_each_command_is_listed_and_has_help(command):
     assert f"  {command} " in run("--help").stdout
     result = run(command, "--help")

@@ -11,6 +11,9 @@ from tokenthrift.cli.shared import tell
 
 _COMMANDS = {
     "replay": "Show what compression would save on your recorded runs.",
+    "run": "Run a command, such as claude or codex, with its requests compressed.",
+    "proxy": "Compress the requests of any Anthropic or OpenAI client.",
+    "stats": "Show what run, proxy and the SDK clients have saved.",
     "compress": "Shorten one text from standard input.",
     "bench": "Print the throughput on this machine.",
     "patterns": "List, add and delete stored steering patterns.",

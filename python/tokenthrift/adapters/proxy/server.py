@@ -1,0 +1,53 @@
+"""Serves the relay on a listening socket."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Collection
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+from socket import socket
+
+from aiohttp import ClientSession, ClientTimeout, DummyCookieJar, TCPConnector, web
+
+from tokenthrift.adapters.http.exchange import Exchanges
+from tokenthrift.adapters.proxy.relay import Relay
+from tokenthrift.adapters.proxy.upstreams import Upstreams
+
+# Enough that long histories, and waits for the store, leave some for the other calls.
+_THREADS = 32
+_MOST_HEADER_BYTES = 64 << 10
+_GRACE_SECONDS = 5
+
+
+@asynccontextmanager
+async def serving(
+    listener: socket, exchanges: Exchanges, upstreams: Upstreams, hosts: Collection[str] = ()
+) -> AsyncIterator[None]:
+    """`hosts` are the names that it answers to, beside its own address."""
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
+    # aiohttp's complaints about a malformed request quote it.
+    silent = logging.Logger("aiohttp", logging.CRITICAL + 1)
+    async with ClientSession(
+        connector=TCPConnector(limit=0),
+        timeout=ClientTimeout(sock_connect=30),  # how long a call may take is up to its client
+        cookie_jar=DummyCookieJar(),
+        skip_auto_headers=("Accept", "Accept-Encoding", "Content-Type", "User-Agent"),
+        auto_decompress=False,
+        max_field_size=_MOST_HEADER_BYTES,
+    ) as session:
+        server = web.Server(
+            Relay(exchanges, upstreams, hosts, session),
+            handler_cancellation=True,
+            auto_decompress=False,
+            max_field_size=_MOST_HEADER_BYTES,
+            logger=silent,
+            access_log=None,
+        )
+        runner = web.ServerRunner(server, shutdown_timeout=_GRACE_SECONDS)
+        await runner.setup()
+        try:
+            await web.SockSite(runner, listener, backlog=1024).start()
+            yield
+        finally:
+            await runner.cleanup()
+            exchanges.books.close()
