@@ -113,6 +113,20 @@ impl Ledger {
         if self.has_expired() { 0.0 } else { self.last.bare_tokens }
     }
 
+    /// The bill as a share of that with no edits, if a request of `tokens` changed item `first`.
+    pub fn share_after(&self, items: &[Item], first: usize, tokens: f64) -> f64 {
+        let kept = self.kept(items, Some(first));
+        let read = if self.has_expired() { 0.0 } else { self.size(&items[..kept]) };
+        (self.bill + self.cost(read, tokens)) / (self.bare_bill + self.bare_cost())
+    }
+
+    /// How many items a request reads from the cache, if `changed` is its first changed one.
+    fn kept(&self, items: &[Item], changed: Option<usize>) -> usize {
+        let readable = |first| last_before(items, first, |item| self.is_readable(item, 0.0));
+        let end = changed.map_or(usize::MAX, |first| readable(first).map_or(0, |last| last + 1));
+        self.alive().min(end)
+    }
+
     /// Books a request whose first changed item is `changed`.
     pub fn book(
         &mut self,
@@ -121,10 +135,8 @@ impl Ledger {
         breakpoint: Option<usize>,
     ) -> Forecast {
         let same = self.cached.min(changed.unwrap_or(usize::MAX));
-        let mut kept = self.alive();
+        let kept = self.kept(items, changed);
         if let Some(first) = changed {
-            let readable = last_before(items, first, |item| self.is_readable(item, 0.0));
-            kept = kept.min(readable.map_or(0, |last| last + 1));
             items[first..].iter_mut().for_each(|item| item.cached_at = None);
         }
         let is_cold = self.has_expired() || self.last.tokens == 0.0;

@@ -8,6 +8,7 @@ const PRIOR_TOKENS: f64 = 1000.0;
 const PLAUSIBLE: std::ops::Range<f64> = 0.4..3.0;
 /// A report this many times what was expected may sum the rounds of a provider's own tool.
 const SPIKE: f64 = 1.6;
+const SHORTFALL_FADING: f64 = 0.9;
 
 pub struct Gauge {
     /// How far our count of new text may be off.
@@ -18,13 +19,15 @@ pub struct Gauge {
     /// Our count and the provider's at the last report that was believed.
     last: Option<(f64, f64)>,
     doubted: bool,
+    /// By how much reports have lately exceeded what was expected.
+    shortfall: f64,
 }
 
 impl Gauge {
     pub fn new(terms: Terms) -> Self {
         let error = if terms.counter == Counter::Exact { 0.05 } else { 0.15 };
         let theirs = PRIOR_TOKENS * terms.token_ratio;
-        Self { error, ours: PRIOR_TOKENS, theirs, last: None, doubted: false }
+        Self { error, ours: PRIOR_TOKENS, theirs, last: None, doubted: false, shortfall: 0.0 }
     }
 
     pub fn ratio(&self) -> f64 {
@@ -37,6 +40,8 @@ impl Gauge {
         if self.doubted || reported < counted / 4.0 {
             return;
         }
+        let shortfall = self.last.map_or(0.0, |_| reported - self.likely(counted));
+        self.shortfall = shortfall.max(SHORTFALL_FADING * self.shortfall);
         if let Some((ours, theirs)) = self.last.replace((counted, reported)) {
             let (ours, theirs) = (counted - ours, reported - theirs);
             if ours > 0.0 && PLAUSIBLE.contains(&(theirs / ours)) {
@@ -59,7 +64,8 @@ impl Gauge {
     /// The largest count of ours that is sure to stay within `limit` of the provider's tokens.
     pub fn room(&self, limit: f64) -> f64 {
         let (ours, theirs) = self.last.unwrap_or_default();
-        let spare = (0.99 * limit - theirs) / self.ratio();
+        let sure = (0.98 * limit - self.shortfall).max(0.85 * limit);
+        let spare = (sure - theirs) / self.ratio();
         ours + spare / if spare > 0.0 { 1.0 + self.error } else { 1.0 - self.error }
     }
 }

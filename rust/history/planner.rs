@@ -115,7 +115,9 @@ impl Planner {
             let cost = |kept: usize| ledger.cost(sums[kept.min(cached)], total - removed);
             let gain = |kept: usize| {
                 let extra = cost(kept) - ledger.cost(sums[cached], total);
-                read * batch.saved * horizon - extra - batch.thinking_cost()
+                // Not writing the open turn's thinking again is no gain, or it would pay to lose it.
+                let unearned = if drops_thinking { write * batch.open_thinking } else { 0.0 };
+                read * batch.saved * horizon - extra - unearned - batch.thinking_cost()
             };
             if gain(markable) > wished.0 {
                 wished = (gain(markable), markable.checked_sub(1));

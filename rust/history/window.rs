@@ -10,10 +10,13 @@ use super::{History, Relief, Source};
 /// down to the first, and a fold gets it down to the second.
 const ENOUGH: f64 = 0.55;
 const AFTER_FOLD: f64 = 0.1;
+/// Nor are they enough if what they leave costs so much to cache again that the bill so far would
+/// pass this share of the bill with no limit.
+const DEAREST: f64 = 1.11;
 /// The latest steps, which stay unless the request cannot fit with them.
 const LATEST_STEPS: usize = 2;
-/// The share of the window that a fold's note may take, and its bounds in tokens.
-const NOTE_SHARE: f64 = 0.06;
+/// The share of the room that a fold frees which its note may take, and its bounds in tokens.
+const NOTE_SHARE: f64 = 0.08;
 const NOTE_TOKENS: (f64, f64) = (150.0, 3000.0);
 /// A result too large for any fold gets this share of the room, and never fewer characters.
 const GIANT_SHARE: f64 = 0.6;
@@ -40,25 +43,27 @@ impl<S: Source> History<S> {
         Steps::of(&self.items, self.now, self.terms.drops_thinking())
     }
 
-    /// The size that the edits of this pressure would leave.
-    fn size_under(&mut self, pressure: Pressure) -> f64 {
+    /// The size that the edits of this pressure would leave, and the first item that they change.
+    fn size_under(&mut self, pressure: Pressure) -> (f64, usize) {
         let due = self.editor.due(&mut self.items, self.now, pressure);
-        let first = due.first().filter(|_| self.terms.drops_thinking());
-        let voided = first.map_or(&[][..], |due| &self.items[due.index..]);
-        let thinking = voided.iter().filter(|item| item.has_valid_thinking()).map(|it| it.thinking);
-        self.size() - due.iter().map(|due| due.tokens_saved).sum::<f64>() - thinking.sum::<f64>()
+        let first = due.first().map_or(self.items.len(), |due| due.index);
+        let is_voided = |item: &&Item| self.terms.drops_thinking() && item.has_valid_thinking();
+        let thinking: f64 =
+            self.items[first..].iter().filter(is_voided).map(|it| it.thinking).sum();
+        (self.size() - due.iter().map(|due| due.tokens_saved).sum::<f64>() - thinking, first)
     }
 
     /// Gets the request within `room` of our tokens, or as near as it can.
     pub(super) fn fit(&mut self, room: f64, changes: &mut Changes) {
         if self.size() <= room {
             let tier = self.gauge.room(self.terms.price_tier);
-            if self.size() > tier && self.size_under(Pressure::Window) <= TIER_SHARE * tier {
+            if self.size() > tier && self.size_under(Pressure::Window).0 <= TIER_SHARE * tier {
                 self.relieve(Relief::Due, changes);
             }
             return;
         }
-        let note = (NOTE_SHARE * room).clamp(NOTE_TOKENS.0, NOTE_TOKENS.1);
+        let spare = room - self.size() + self.steps().foldable_tokens(1, true);
+        let note = (NOTE_SHARE * spare).clamp(NOTE_TOKENS.0, NOTE_TOKENS.1);
         let floor = |history: &Self, keeps: usize| {
             let foldable = history.steps().foldable_tokens(keeps, true);
             let old_note = history.items.iter().find(|item| item.entry.is_none());
@@ -80,7 +85,9 @@ impl<S: Source> History<S> {
         for (pressure, relief) in
             [(Pressure::Window, Relief::Due), (Pressure::Hard, Relief::Harder)]
         {
-            if self.size_under(pressure) <= enough {
+            let (size, first) = self.size_under(pressure);
+            let first = first.min(changes.first.unwrap_or(usize::MAX));
+            if size <= enough && self.ledger.share_after(&self.items, first, size) <= DEAREST {
                 self.relieve(relief, changes);
                 if self.size() <= room {
                     return;

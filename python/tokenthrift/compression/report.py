@@ -49,7 +49,8 @@ class Report:
     def __call__(self, decision: Decision, reported: Usage | None) -> None:
         plan, record = self._plan, decision.record
         usage = reported if reported and reported.input else self._forecast()
-        saving = saving_of(self._model, usage, plan.removed, plan.read, plan.bare_read)
+        reads = (0, 0) if self._terms.cache == "none" else (plan.read, plan.bare_read)
+        saving = saving_of(self._model, usage, plan.removed, *reads)
         decision.saving = saving._replace(asked_again=plan.counts.get("results_asked_again", 0))
         reported = reported or Usage()
         self._stats.add(

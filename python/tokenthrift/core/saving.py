@@ -6,6 +6,10 @@ from tokenthrift.core.models import Model
 from tokenthrift.core.usage import Usage
 
 
+# A provider may not cache a shorter prefix.
+_LEAST_CACHED = 4096
+
+
 class Saving(NamedTuple):
     """Against the same call with no compression. A call that rewrites the cache saves below 0."""
 
@@ -19,9 +23,8 @@ def saving_of(
     model: Model, usage: Usage, removed: int, expected_read: int, bare_read: int
 ) -> Saving:
     """The cache should serve `expected_read` with our edits, and `bare_read` without."""
-    if expected_read > 4 * usage.cache_read or not (usage.cache_read or usage.written):
-        # There is no cache, or it was lost for a cause that is not ours.
-        bare_read = expected_read
+    if expected_read > max(4 * usage.cache_read, _LEAST_CACHED):
+        bare_read = expected_read  # the cache was lost for a cause that is not ours
     # Past its window the run would have failed, so that much is not counted as saved.
     size = min(usage.input + removed, max(model.window or usage.input + removed, usage.input))
     removed = size - usage.input

@@ -100,9 +100,10 @@ impl<S: Source> Editor<S> {
             }
         }
         for call in &message.reply.calls {
+            let action = Action::of(&call.tool, &call.args);
             self.calls.push(Arc::new(Asked {
-                action: Action::of(&call.tool, &call.args),
-                label: label(call),
+                label: label(call, &action),
+                action,
                 digest_id: self.digester.as_mut().map(|it| it.add_call(&call.tool, &call.args)),
             }));
         }

@@ -14,7 +14,7 @@ use crate::history::item::Item;
 use crate::history::{Role, Source, ToolCall};
 use crate::text::TextBuf;
 use crate::tools::bytes::opening;
-use crate::tools::{Act, failure, is_caption};
+use crate::tools::{Act, Action, failure, is_caption, is_command};
 
 const LABEL_BYTES: usize = 1000;
 const QUOTE_BYTES: usize = 100;
@@ -22,6 +22,10 @@ const QUOTE_BYTES: usize = 100;
 const MOST_LINES: usize = 60;
 const MOST_FILES: usize = 60;
 const MOST_NAMES: usize = 1500;
+/// Of a note, the most that the files changed, the files read and the calls take. Names get the rest.
+const CHANGED_SHARE: f64 = 0.12;
+const READ_SHARE: f64 = 0.1;
+const LINES_SHARE: f64 = 0.35;
 /// Chances of use for each call: of a name that the agent wrote, and of one that it only saw.
 const WRITTEN_CHANCE: f32 = 0.002;
 const SEEN_CHANCE: f32 = 0.0001;
@@ -45,17 +49,17 @@ pub struct Folded {
     names: FxHashMap<Vec<u8>, f32>,
 }
 
-/// The tool, and the start of its arguments.
-pub fn label(call: &ToolCall) -> Vec<u8> {
+/// The tool, and the start of its command or else of its arguments.
+pub fn label(call: &ToolCall, action: &Action) -> Vec<u8> {
     let mut label = call.tool.as_bytes().to_vec();
-    let mut args: Vec<_> = call.args.iter().filter(|(key, _)| !is_caption(key)).collect();
-    // Paths come before the text that is written to them, and a store may reorder keys.
-    args.sort_by_key(|(key, value)| (value.len() > QUOTE_BYTES, key));
+    let is_told = |key: &str| if action.is_shell { is_command(key) } else { !is_caption(key) };
+    let mut args: Vec<_> = call.args.iter().filter(|(key, _)| is_told(key)).collect();
+    // A path comes before the text that is written to it, and a store may reorder keys.
+    args.sort_by_key(|(key, value)| (!action.is_shell && value.len() > QUOTE_BYTES, key));
     for (_, value) in args {
-        label.push(b' ');
-        label.extend(opening(value, LABEL_BYTES.saturating_sub(label.len())));
-        if label.len() >= LABEL_BYTES {
-            break;
+        if label.len() < LABEL_BYTES {
+            label.push(b' ');
+            label.extend(opening(value, LABEL_BYTES - label.len()));
         }
     }
     label
@@ -66,13 +70,17 @@ fn quoted(text: &[u8]) -> String {
     let shown = opening(text.trim_ascii(), QUOTE_BYTES);
     let inert = |letter: char| match letter {
         '`' => '\'',
-        '<' => '‹',
         _ if letter.is_control() || letter.is_whitespace() => ' ',
         _ => letter,
     };
     let line: String = String::from_utf8_lossy(shown).chars().map(inert).collect();
+    let line = line.replace('<', "‹").replace("‹‹", "<< ");
     let more = if shown.len() < text.trim_ascii().len() { "…" } else { "" };
     format!("`{}{more}`", line.split_whitespace().collect::<Vec<_>>().join(" "))
+}
+
+fn is_count_with_unit(name: &[u8]) -> bool {
+    matches!(name, [digits @ .., unit] if !unit.is_ascii_digit() && digits.iter().all(u8::is_ascii_digit))
 }
 
 fn add_latest(list: &mut VecDeque<String>, item: String, most: usize) {
@@ -90,7 +98,8 @@ impl Folded {
         let mut line = if asked.label.is_empty() { "a tool".into() } else { quoted(&asked.label) };
         // Silence is not success: only what the result itself says is reported.
         let last_line = || text.trim_ascii_end().rsplit(|&byte| byte == b'\n').next();
-        match reports.iter().rfind(|report| report.sign.is_failure()) {
+        let failures = reports.iter().filter(|report| report.sign.is_failure());
+        match failures.max_by_key(|report| !failure::is_status_line(&text[report.span.clone()])) {
             Some(report) if has_failed || action.runs => {
                 let verb = if has_failed { "failed" } else { "reported" };
                 line += &format!(" {verb}: {}", quoted(&text[report.span.clone()]));
@@ -111,7 +120,7 @@ impl Folded {
             self.has_recall = true;
         }
         let only_reads = action.only(Act::Read) && !action.files.is_empty() && !has_failed;
-        if !only_reads || self.has_recall {
+        if !(only_reads || action.only(Act::Nothing)) || self.has_recall {
             add_latest(&mut self.lines, line, MOST_LINES);
         }
         if !has_failed && (only_reads || action.does(Act::Edit)) {
@@ -124,6 +133,10 @@ impl Folded {
     }
 
     fn add_name(&mut self, name: &[u8], chance: f32) {
+        // Any model knows `__init__`, and `1080p` ends a range of lines.
+        if name.starts_with(b"__") && name.ends_with(b"__") || is_count_with_unit(name) {
+            return;
+        }
         match self.names.get_mut(name) {
             Some(known) => *known = known.max(chance) + 0.2 * known.min(chance),
             None => drop(self.names.insert(name.to_vec(), chance)),
@@ -154,9 +167,9 @@ impl Folded {
             items
         };
         for (heading, separator, items) in [
-            ("Files changed: ", ", ", latest(&self.changed, 0.12)),
-            ("Files read: ", ", ", latest(&self.read, 0.1)),
-            ("The latest calls among them:\n- ", "\n- ", latest(&self.lines, 0.3)),
+            ("Files changed: ", ", ", latest(&self.changed, CHANGED_SHARE)),
+            ("Files read: ", ", ", latest(&self.read, READ_SHARE)),
+            ("The latest calls among them:\n- ", "\n- ", latest(&self.lines, LINES_SHARE)),
         ] {
             if !items.is_empty() {
                 let _ = write!(note, "\n{heading}{}", items.join(separator));
