@@ -66,7 +66,7 @@ class Books:
 
     def save(self) -> None:
         """Returns once the store has everything, unless it is failing or slow."""
-        is_written = self._unwritten and self._line.ask(self._write)
+        is_written = self._line.ask(self._write) if self._unwritten else False
         if is_written and time.monotonic() >= self._next_sweep:
             self._next_sweep = time.monotonic() + _SWEEP_SECONDS
             self._line.start(Connection.delete_expired)
