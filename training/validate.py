@@ -4,7 +4,6 @@ python -m training.validate RUNS.jsonl.gz ...
 """
 
 import argparse
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from functools import cache
@@ -14,41 +13,41 @@ from tokenthrift import compress_tool_output
 from tokenthrift._core import Digester, count_tokens
 from training import chart
 from training.chart import Figures
+from training.examples import examples
 from training.runs import Result, Run, load
-from training.train import examples, train
+from training.train import train
+from training.uses import KINDS, is_in
 
 FOLDS = 4
 PROTECTED_RESULTS = 2
 FRAME_TOKENS = 4  # around each message and call
 DEFAULT_STRENGTH = 0.5
-STRENGTHS = (0.0, 0.2, 0.3, 0.4, DEFAULT_STRENGTH, 0.6, 0.7, 1.0)
+STRENGTHS = (0.0, 0.3, 0.4, DEFAULT_STRENGTH, 0.6, 0.7, 0.8, 1.0)
 MASK_AGES = (40, 20, 10, 5, 2)
-NAME = re.compile(r"(?=\w*(?:[_\d]|[a-z][A-Z]))\w{5,}")
+THRESHOLD_CHARS = 1800
 
 tokens = cache(count_tokens)
 # What an old result becomes, given its index and its age.
 Policy = Callable[[int, Result, int], str]
 
 
-def replay(run: Run, digester: Digester, policy: Policy, tidy: bool = True) -> Counter[str]:
+def replay(run: Run, digester: Digester, policy: Policy) -> Counter[str]:
     """With no cache, so each edit goes out when it is due."""
     counts: Counter[str] = Counter()
     used = defaultdict(list)
-    for item in run.used_in_calls:
-        if NAME.fullmatch(item) or not re.fullmatch(r"\w+", item):
-            used[run.first_used[item]].append(item)
+    for use in run.sources:
+        if use.in_call or use.kind == "numbers":
+            used[use.turn].append(use)
     fixed = _fixed_tokens(run)
-    for turn, results in run.feed(digester, tidy):
+    for turn, results in run.feed(digester):
         for index, result in enumerate(results[:-PROTECTED_RESULTS]):
             if age := turn - 1 - result.turn:
                 result.shown = policy(index, result, age)
         counts["bare"] += fixed[turn - 1] + sum(tokens(result.text) for result in results)
         counts["sent"] += fixed[turn - 1] + sum(tokens(result.shown) for result in results)
-        for item in used[turn]:
-            if any(item in result.text for result in results):
-                kind = "names" if NAME.fullmatch(item) else "lines"
-                counts[kind] += 1
-                counts[f"{kind} shown"] += any(item in result.shown for result in results)
+        for use in used[turn]:
+            counts[use.kind] += 1
+            counts[f"{use.kind} shown"] += any(is_in(use, result.shown) for result in results)
     return counts
 
 
@@ -68,6 +67,7 @@ def _fixed_tokens(run: Run) -> list[int]:
 
 def digested(run: Run, strength: float, model: str | None) -> Counter[str]:
     digester = Digester(strength, model)
+    digester.set_threshold(THRESHOLD_CHARS)
     stages: Counter[int] = Counter()
 
     def policy(index: int, result: Result, age: int) -> str:
@@ -79,12 +79,12 @@ def digested(run: Run, strength: float, model: str | None) -> Counter[str]:
 
 
 def blind(runs: list[Run], rewrite: Callable[[str, int], str]) -> Figures:
-    """A policy that sees only a result's text and age, with no tidying."""
+    """A policy that sees only a result's text and age, after the same tidying."""
 
     def policy(index: int, result: Result, age: int) -> str:
-        return rewrite(result.text, age)
+        return rewrite(result.tidied, age)
 
-    return figures(replay(run, Digester(0.0), policy, tidy=False) for run in runs)
+    return figures(replay(run, Digester(0.0), policy) for run in runs)
 
 
 def masked(runs: list[Run], oldest: int) -> Figures:
@@ -93,7 +93,7 @@ def masked(runs: list[Run], oldest: int) -> Figures:
 
 def figures(rows: Iterable[Counter[str]]) -> Figures:
     total = sum(rows, Counter[str]())
-    shown = (100 * total[f"{kind} shown"] / max(total[kind], 1) for kind in ("names", "lines"))
+    shown = (100 * total[f"{kind} shown"] / max(total[kind], 1) for kind in KINDS)
     return Figures(100 - 100 * total["sent"] / total["bare"], *shown)
 
 
@@ -123,7 +123,7 @@ def main(runs: list[Run]) -> None:
         **{f"masked at age {age}": row for age, row in masks.items()},
     }
     for name, row in rows.items():
-        print(f"{name:32} saved {row.saved:4.1f}  names {row.names:5.1f}  lines {row.lines:5.1f}")
+        print(f"{name:32}", *(f"{key} {value:5.1f} " for key, value in row._asdict().items()))
     chart.draw(curve, DEFAULT_STRENGTH, list(masks.values()), head_tail)
 
 

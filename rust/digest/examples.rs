@@ -1,11 +1,8 @@
 //! The scorer's inputs with the text that each row describes, for training.
 
-use rustc_hash::FxHashMap;
-
+use super::Digester;
 use super::features::Features;
 use super::forest::Block;
-use super::lexicon::NOTHING;
-use super::{Digester, words};
 
 #[derive(Default)]
 pub struct Examples {
@@ -21,28 +18,21 @@ impl Examples {
 }
 
 impl Digester {
-    /// The lines and the names of a result that nobody has written yet, as the scorer sees them now.
-    pub fn examples(&mut self, result: usize) -> [Examples; 2] {
-        let text = self.results[result].outline.text.clone();
-        let mut spellings = FxHashMap::default();
-        words::scan(&text, |span| {
-            spellings.insert(self.lexicon.word(&text[span.clone()]), &text[span]);
-        });
+    /// A result's units, and its facts that nobody has written yet, as the scorer sees them now.
+    pub fn examples(&self, result: usize) -> [Examples; 2] {
         let result = &self.results[result];
         let outline = &result.outline;
-        let features = Features::new(self, result);
-        let [mut lines, mut names] = [Examples::default(), Examples::default()];
+        let features = Features::new(&self.conversation, &self.calls[result.call], result);
+        let [mut units, mut facts] = [Examples::default(), Examples::default()];
 
-        let is_unsaid = |id| id != NOTHING && !self.lexicon[id].is_said();
-        let unsaid: Vec<_> =
-            (0..outline.lines.len()).filter(|&at| is_unsaid(outline.lines[at].id)).collect();
-        lines.texts = unsaid.iter().map(|&index| outline.body(index).to_vec()).collect();
-        features.line_blocks(&unsaid, |block, filled| lines.add_rows(block, filled));
+        units.texts = (0..outline.units.len()).map(|unit| outline.text_of(unit).to_vec()).collect();
+        features.unit_blocks(|block, filled| units.add_rows(block, filled));
 
-        let (found, _) = features.names(|_| true);
-        let spelling = |id| spellings.get(&id).copied().unwrap_or_default().to_vec();
-        names.texts = found.iter().map(|name| spelling(name.id)).collect();
-        features.name_blocks(&found, |block, filled| names.add_rows(block, filled));
-        [lines, names]
+        let found = features.facts(|_| true);
+        let spelling =
+            |&(place, _): &(usize, usize)| outline.spelling(&outline.facts[place]).to_vec();
+        facts.texts = found.iter().map(spelling).collect();
+        features.fact_blocks(&found, |block, filled| facts.add_rows(block, filled));
+        [units, facts]
     }
 }

@@ -21,8 +21,8 @@ pub static BUILT_IN: LazyLock<Arc<Scorer>> = LazyLock::new(|| {
 
 /// Each forest predicts the chance, for each model call, that the agent uses something.
 pub struct Scorer {
-    pub lines: Forest,
-    pub names: Forest,
+    pub units: Forest,
+    pub facts: Forest,
 }
 
 impl Scorer {
@@ -30,8 +30,8 @@ impl Scorer {
     pub fn parse(json: &[u8]) -> Option<Self> {
         let model: Value = serde_json::from_slice(json).ok()?;
         Some(Self {
-            lines: Forest::parse(&model["lines"])?,
-            names: Forest::parse(&model["names"])?,
+            units: Forest::parse(&model["units"])?,
+            facts: Forest::parse(&model["facts"])?,
         })
     }
 }

@@ -1,13 +1,12 @@
 //! What the conversation has done so far with each word, line and file name.
 
-use std::ops::{Index, IndexMut};
+use std::ops::{Index, IndexMut, Range};
+use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
-use xxhash_rust::xxh3::xxh3_64;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::{syntax, words};
-use crate::tools::bytes::lines;
-use crate::tools::paths::file_names;
+use super::words::{self, Shape};
 
 /// Indexes a [`Trace`].
 pub type Id = u32;
@@ -15,27 +14,28 @@ pub type Id = u32;
 pub const NOTHING: Id = 0;
 const SHORTEST_LINE: usize = 16;
 
-/// Turns count from 1, so 0 means never.
+/// Turns, results and the user's messages count from 1, so 0 means never.
 #[derive(Clone, Copy, Default)]
 pub struct Trace {
-    /// The last turn in which the agent wrote it.
+    /// The last turn in which the agent wrote it, or for a file, changed it.
     pub said_turn: u32,
-    /// The last result that held it, counting from 1.
+    /// The last result that held it, and its place among that result's facts.
     pub last_result: u32,
-    /// For a name or a line: how many times it stands in the results as they are now shown.
-    pub shown: u32,
+    pub place: u32,
     /// The longest words within a name.
     pub parts: [Id; 2],
+    /// The last of the user's messages that asked about it.
+    pub asked_in: u32,
+    /// For a fact: how many results show it now.
+    pub shown: u32,
     /// In how many results it came.
     pub results: u8,
     /// In how many turns the agent wrote it.
     pub said_turns: u8,
     pub from_user: bool,
-    /// For a file name: whether a call changed the file.
-    pub edited: bool,
-    /// See [`words::name_shape`].
-    pub shape: u8,
-    pub length: u8,
+    pub shape: Shape,
+    /// It stands in most results of most runs, and so says nothing of any.
+    pub is_common: bool,
 }
 
 impl Trace {
@@ -43,114 +43,86 @@ impl Trace {
     pub fn is_said(&self) -> bool {
         self.said_turn > 0 || self.from_user
     }
+
+    /// Notes that it stands in result `number`, and tells whether that is news.
+    #[inline(always)]
+    pub fn see(&mut self, number: u32) -> bool {
+        let is_first = self.last_result != number;
+        self.results = self.results.saturating_add(is_first.into());
+        self.last_result = number;
+        is_first
+    }
+
+    pub fn say(&mut self, turn: u32) {
+        self.said_turns = self.said_turns.saturating_add(u8::from(self.said_turn != turn));
+        self.said_turn = turn;
+    }
 }
 
-#[derive(Clone, Copy)]
-pub enum Speaker {
-    User,
-    Agent { turn: u32 },
-}
-
+#[derive(Clone)]
 pub struct Lexicon {
     ids: FxHashMap<u64, Id>,
     traces: Vec<Trace>,
+    /// Room for the spans of a text's words, kept to spare the allocation.
+    pub spans: Vec<Range<u32>>,
 }
 
 impl Default for Lexicon {
     fn default() -> Self {
-        Self { ids: FxHashMap::default(), traces: vec![Trace::default()] }
+        static FRESH: LazyLock<Lexicon> = LazyLock::new(|| {
+            let (ids, traces) = (FxHashMap::default(), vec![Trace::default()]);
+            let mut lexicon = Lexicon { ids, traces, spans: Vec::new() };
+            for word in include_str!("common_words.txt").split_whitespace() {
+                let id = lexicon.whole_word(word.as_bytes());
+                lexicon[id].is_common = true;
+            }
+            lexicon
+        });
+        FRESH.clone()
     }
 }
 
 impl Lexicon {
     #[inline(always)]
-    pub fn word(&mut self, word: &[u8]) -> Id {
-        let (id, is_new) = self.intern(xxh3_64(word));
-        if is_new {
-            self.describe(id, word);
-        }
-        id
+    pub fn word(&mut self, text: &[u8], span: Range<usize>) -> Id {
+        let hash = words::hash(text, span.clone());
+        self.ids.get(&hash).copied().unwrap_or_else(|| self.add_word(hash, &text[span]))
+    }
+
+    pub fn whole_word(&mut self, word: &[u8]) -> Id {
+        self.word(word, 0..word.len())
     }
 
     /// `body` is a line without its number, indentation and ending.
+    #[inline(always)]
     pub fn line(&mut self, body: &[u8]) -> Id {
-        // The hash is inverted so that a line of one word is not that word.
-        if body.len() < SHORTEST_LINE { NOTHING } else { self.intern(!xxh3_64(body)).0 }
+        if body.len() < SHORTEST_LINE { NOTHING } else { self.intern(xxh3_64(body)) }
     }
 
-    /// Makes room for a text of this many bytes, which is quicker than growing by steps.
-    pub fn reserve(&mut self, bytes: usize) {
-        const BYTES_PER_NEW_ENTRY: usize = 48;
-        const MOST: usize = 1 << 14;
-        self.ids.reserve((bytes / BYTES_PER_NEW_ENTRY).min(MOST));
-    }
-
+    /// Stands for mentions of a file's name.
     pub fn file(&mut self, name: &[u8]) -> Id {
-        self.intern(xxh3_64(name)).0
+        self.intern(xxh3_64_with_seed(name, 1))
     }
 
-    /// Notes a text that is not a result. `heard` gets each of its words.
-    pub fn hear(&mut self, text: &[u8], speaker: Speaker, mut heard: impl FnMut(Id)) {
-        for line in lines(text) {
-            let id = self.line(syntax::without_diff_sign(line).trim_ascii());
-            self.mark(id, speaker);
-        }
-        words::scan(text, |span| {
-            let id = self.word(&text[span]);
-            self.mark(id, speaker);
-            for part in self[id].parts {
-                self.mark(part, speaker);
-            }
-            heard(id);
-        });
-        for name in file_names(text) {
-            let id = self.file(name);
-            self.mark(id, speaker);
-        }
-    }
-
-    /// Notes that result `number` shows `id` once more.
-    #[inline(always)]
-    pub fn see(&mut self, id: Id, number: u32) {
-        let trace = &mut self[id];
-        trace.results = trace.results.saturating_add(u8::from(trace.last_result != number));
-        trace.last_result = number;
-        trace.shown = trace.shown.wrapping_add(1);
-    }
-
-    fn mark(&mut self, id: Id, speaker: Speaker) {
-        let trace = &mut self[id];
-        match speaker {
-            _ if id == NOTHING => {}
-            Speaker::User => trace.from_user = true,
-            Speaker::Agent { turn } => {
-                trace.said_turns =
-                    trace.said_turns.saturating_add(u8::from(trace.said_turn != turn));
-                trace.said_turn = turn;
-            }
-        }
+    /// Stands for changes to a file.
+    pub fn change(&mut self, name: &[u8]) -> Id {
+        self.intern(xxh3_64_with_seed(name, 2))
     }
 
     #[inline(always)]
-    fn intern(&mut self, hash: u64) -> (Id, bool) {
-        self.ids.get(&hash).copied().map_or_else(|| (self.add(hash), true), |id| (id, false))
+    fn intern(&mut self, hash: u64) -> Id {
+        *self.ids.entry(hash).or_insert_with(|| {
+            self.traces.push(Trace::default());
+            self.traces.len() as Id - 1
+        })
     }
 
     #[inline(never)]
-    fn add(&mut self, hash: u64) -> Id {
-        let id = self.traces.len() as Id;
-        self.traces.push(Trace::default());
-        self.ids.insert(hash, id);
-        id
-    }
-
-    #[inline(never)]
-    fn describe(&mut self, id: Id, word: &[u8]) {
-        let shape = words::name_shape(word);
+    fn add_word(&mut self, hash: u64, word: &[u8]) -> Id {
+        let (id, shape) = (self.intern(hash), Shape::of(word));
         self[id].shape = shape;
-        self[id].length = word.len().min(255) as u8;
-        if shape == 0 {
-            return;
+        if !shape.is_identifier() {
+            return id;
         }
         let mut longest: [&[u8]; 2] = [&[]; 2];
         for part in words::parts(word) {
@@ -162,9 +134,10 @@ impl Lexicon {
         }
         self[id].parts = longest.map(|part| match part {
             [] => NOTHING,
-            _ if part.iter().all(u8::is_ascii_lowercase) => self.word(part),
-            _ => self.word(&part.to_ascii_lowercase()),
+            [_, b'A'..=b'Z', ..] => self.whole_word(&part.to_ascii_lowercase()),
+            _ => self.whole_word(part),
         });
+        id
     }
 }
 

@@ -2,16 +2,21 @@
 //!
 //! Text is UTF-8 that may hold encoded surrogates, and is cut only between code points.
 
+mod asked;
+mod choice;
+mod conversation;
 mod examples;
 mod features;
 mod forest;
 mod interest;
+mod layout;
 mod lexicon;
+mod lone;
 mod outcome;
 mod outline;
 mod render;
 mod select;
-mod syntax;
+mod stored;
 mod tables;
 mod tidy;
 mod words;
@@ -19,88 +24,69 @@ mod words;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use crate::tools::bytes::{code_points, contains, starts_code_point};
-use crate::tools::{Act, Action, paths};
+use crate::tools::bytes::code_points;
+use choice::Choice;
+use conversation::{Call, Conversation};
 pub use examples::Examples;
 pub use features::FEATURES;
+use features::Features;
 pub use forest::Scorer;
-use lexicon::{Id, Lexicon, Speaker};
+use layout::Layout;
+pub use lone::{digest_text, tidy_text};
 use outcome::Outcome;
 use outline::Outline;
+use select::{Pressure, Trial};
+use stored::Stored;
 use tables::NotableRows;
+pub use words::names_in;
 
 /// The ages, in model calls, at which a result is digested afresh.
-pub const STAGE_AGES: [usize; 6] = [1, 6, 12, 20, 32, 64];
+pub const STAGE_AGES: [usize; 6] = [1, 6, 12, 20, SMALL_RESULT_AGE, 64];
 pub const LAST_STAGE: u8 = STAGE_AGES.len() as u8;
 /// Two further stages for a window that is filling up. They are never due, and suit a result of
 /// any age or size. At the second, little is left but how the call went.
 pub const HARD_STAGE: u8 = LAST_STAGE + 1;
 pub const HARDEST_STAGE: u8 = LAST_STAGE + 2;
-/// A result under the threshold stays whole for this many model calls.
+/// A result under the threshold stays whole until this age.
 const SMALL_RESULT_AGE: usize = 31;
 
-/// At strength 0.5, the least chance of use in a model call for which a token is kept.
-const TOKEN_PRICE: f32 = 4.4e-5;
+/// At strength 0.5, the least chance of use in a model call for which a token is kept: for the
+/// sake of a name or a number in it, and of a line that the agent may quote.
+const FACT_PRICE: f32 = 2.6e-5;
+const QUOTE_PRICE: f32 = 1.05e-5;
 /// What a batch keeps is written to the cache again, and is seldom cut further.
-const BATCHED_PRICE_FACTOR: f32 = 3.4;
+const BATCHED_PRICE_FACTOR: f32 = 4.2;
+const HARD_STAGE_FACTORS: [f32; 3] = [1.0, 8.0, 64.0];
+/// The length of a run, and the code read lately, at which the prices hold as they are.
+const USUAL_CALLS: f32 = 20.0;
+const USUAL_READING_BYTES: f32 = 50_000.0;
+const READING_DECAY: f32 = 0.97;
+/// The size of an unfamiliar tool's digest: no more than the default head and tail.
+const ANSWER_BYTES: f32 = 1600.0;
 /// A smaller result stays whole: its markers would cost about as much.
-const LEAST_TOKENS: usize = 25;
+const LEAST_BYTES: usize = 160;
 /// As a fraction of the result.
 const LARGEST_DIGEST: f64 = 0.88;
 /// For estimates: the usual size of a status line and a marker, and the share of the rest that
 /// survives a further stage.
 const LEAST_DIGEST_BYTES: f64 = 100.0;
-const KEPT_BY_NEXT_STAGE: f64 = 0.95;
+const KEPT_BY_NEXT_STAGE: f64 = 0.9;
 /// Stands for the call of a result that has none.
 const UNKNOWN_CALL: usize = 0;
-
-#[derive(Default)]
-struct Call {
-    action: Action,
-    tool: u64,
-    /// Of the tool and its arguments.
-    hash: u64,
-    turn: u32,
-    /// The words of its arguments, sorted.
-    words: Vec<Id>,
-    files: Vec<Id>,
-    is_about_tests: bool,
-}
-
-struct Stored {
-    /// Its index, plus one.
-    number: u32,
-    call: usize,
-    turn: u32,
-    /// Empty if the result is never digested.
-    outline: Outline,
-    outcome: Outcome,
-    /// How often it mentions a name that no earlier result held.
-    new_names: usize,
-    /// The lines that are shown now.
-    kept: Vec<bool>,
-    /// Their length with the markers, in code points.
-    shown_chars: usize,
-    /// The stage of the last digest that was tried, and its size as a fraction of the whole.
-    last_size: Option<(u8, f64)>,
-}
 
 /// One conversation, fed in transcript order, so that it sees only the past.
 pub struct Digester {
     scorer: Arc<Scorer>,
-    price: f32,
+    /// 1 at the default strength.
+    hardness: f32,
     batched: bool,
     threshold_chars: usize,
-    lexicon: Lexicon,
+    conversation: Conversation,
     calls: Vec<Call>,
     results: Vec<Stored>,
-    /// For each tool, whether it has wrapped its output in JSON.
-    wraps: FxHashMap<u64, bool>,
-    turn: u32,
-    edits: u32,
-    last_edit_turn: u32,
+    /// By tool.
+    wraps: FxHashMap<u64, tidy::Wrapping>,
 }
 
 impl Digester {
@@ -113,22 +99,20 @@ impl Digester {
         let odds = (strength / (1.0 - strength).max(1e-3)) as f32;
         Self {
             scorer,
-            price: TOKEN_PRICE * odds * odds,
+            hardness: odds * odds,
             batched: false,
             threshold_chars: 0,
-            lexicon: Lexicon::default(),
+            conversation: Conversation { turn: 1, ..Conversation::default() },
             calls: vec![Call::default()],
             results: Vec::new(),
             wraps: FxHashMap::default(),
-            turn: 1,
-            edits: 0,
-            last_edit_turn: 0,
         }
     }
 
     /// Call once before each reply's text and calls.
     pub fn next_turn(&mut self) {
-        self.turn += 1;
+        self.conversation.turn += 1;
+        self.conversation.code_read *= READING_DECAY;
     }
 
     /// Whether the digests to come go out in a batch, and so are likely to stand for good.
@@ -142,33 +126,16 @@ impl Digester {
     }
 
     pub fn add_text(&mut self, text: &[u8], from_agent: bool) {
-        let speaker = if from_agent { Speaker::Agent { turn: self.turn } } else { Speaker::User };
-        self.lexicon.hear(text, speaker, |_| {});
+        if from_agent {
+            self.conversation.hear_agent(text, |_, _| {});
+        } else {
+            self.conversation.hear_user(text);
+        }
     }
 
     /// `args` holds each string or number in the arguments, under its nearest key.
     pub fn add_call(&mut self, tool: &str, args: &[(String, Vec<u8>)]) -> usize {
-        let action = Action::of(tool, args);
-        let tool = xxh3_64(tool.as_bytes());
-        let mut call =
-            Call { action: action.clone(), tool, hash: tool, turn: self.turn, ..Call::default() };
-        for (_, value) in args {
-            call.hash = xxh3_64_with_seed(value, call.hash);
-            self.lexicon.hear(value, Speaker::Agent { turn: self.turn }, |id| call.words.push(id));
-        }
-        call.words.sort_unstable();
-        call.words.dedup();
-        for name in action.files.iter().take(4).map(|path| paths::base_name(path).as_bytes()) {
-            let file = self.lexicon.file(name);
-            self.lexicon[file].edited |= action.does(Act::Edit);
-            call.files.push(file);
-            call.is_about_tests |= contains(name, "test");
-        }
-        if action.does(Act::Edit) {
-            self.edits += 1;
-            self.last_edit_turn = self.turn;
-        }
-        self.calls.push(call);
+        self.calls.push(self.conversation.hear_call(tool, args));
         self.calls.len() - 1
     }
 
@@ -180,201 +147,151 @@ impl Digester {
         is_error: bool,
         exact: bool,
     ) -> (usize, Option<Vec<u8>>) {
-        let turn = call.map_or(self.turn, |call| self.calls[call].turn);
         let call = call.unwrap_or(UNKNOWN_CALL);
-        let Call { action, tool, .. } = &self.calls[call];
-        let wraps = self.wraps.entry(*tool).or_default();
+        let action = &self.calls[call].action;
+        let wraps = self.wraps.entry(action.tool).or_default();
         let tidied = if exact { None } else { tidy::tidy(text, action, wraps) };
         let shown = tidied.as_deref().unwrap_or(text);
-        (self.store(call, turn, shown, is_error, exact, || NotableRows::of(shown)), tidied)
+        let result = self.store(call, shown, is_error, || NotableRows::of(shown));
+        let stored = &mut self.results[result];
+        stored.is_small = code_points(text) <= self.threshold_chars;
+        if exact {
+            stored.outline = Outline::default();
+        }
+        (result, tidied)
     }
 
     fn store(
         &mut self,
         call: usize,
-        turn: u32,
         shown: &[u8],
         is_error: bool,
-        exact: bool,
         notable_rows: impl FnOnce() -> NotableRows,
     ) -> usize {
-        let id = self.results.len();
-        let number = id as u32 + 1;
-        let mut outline = Outline::default();
-        if self.price > 0.0 && u32::try_from(shown.len()).is_ok() {
-            outline = Outline::new(shown.to_vec(), number, &mut self.lexicon);
-        }
-        let tokens: usize = outline.lines.iter().map(|line| usize::from(line.tokens)).sum();
-        if exact || tokens < LEAST_TOKENS {
-            outline = Outline::default();
-        }
-        let names = (0..outline.lines.len()).flat_map(|index| outline.names(index));
-        let new_names = names.filter(|&name| self.lexicon[name].results == 1).count();
-        let rows = if outline.lines.is_empty() { NotableRows::default() } else { notable_rows() };
-        let outcome = Outcome::of(&outline, &self.calls[call].action, is_error, &rows);
-        let (kept, shown_chars) = (vec![true; outline.lines.len()], code_points(&outline.text));
-        self.results.push(Stored {
+        let Self { conversation, results, calls, .. } = self;
+        let (number, action) = (results.len() as u32 + 1, &calls[call].action);
+        let turn = if call == UNKNOWN_CALL { conversation.turn } else { calls[call].turn };
+        let (user_messages, chars) = (conversation.user_messages, code_points(shown));
+        let mut stored = Stored {
             number,
             call,
             turn,
-            outline,
-            outcome,
-            new_names,
-            kept,
-            shown_chars,
-            last_size: None,
-        });
-        id
+            user_messages,
+            chars,
+            shown_chars: chars,
+            ..Stored::default()
+        };
+        conversation.latest.insert(action.key, number);
+        if self.hardness > 0.0 && (1..u32::MAX as usize / 2).contains(&shown.len()) {
+            let layout = Layout::of(shown, action);
+            stored.outline = Outline::new(shown, &layout, number, &mut conversation.lexicon);
+            conversation.code_read += if layout.is_code { shown.len() as f32 } else { 0.0 };
+            stored.shown_facts = vec![true; stored.outline.facts.len()];
+            stored.outcome = Outcome::of(&stored.outline, action, is_error, &notable_rows());
+        }
+        results.push(stored);
+        results.len() - 1
     }
 
     /// 0 to leave the result whole, up to [`LAST_STAGE`] once nothing further will come.
     pub fn due_stage(&self, result: usize, age: usize) -> u8 {
+        let stored = &self.results[result];
         match STAGE_AGES.partition_point(|&due| due <= age) as u8 {
-            1.. if self.results[result].kept.is_empty() => LAST_STAGE,
-            _ if age < SMALL_RESULT_AGE
-                && self.results[result].shown_chars <= self.threshold_chars
-                && self.results[result].last_size.is_none() =>
-            {
-                0
-            }
+            1.. if stored.outline.text.len() < LEAST_BYTES => LAST_STAGE,
+            _ if stored.is_small && age < SMALL_RESULT_AGE => 0,
             stage => stage,
         }
     }
 
     /// About what fraction of its first-sent length the result's digest would be.
     ///
-    /// Only the first estimate costs a trial digest. Later ones are extrapolated.
+    /// Only the first estimate, and one for a hard stage, costs a trial. Others are extrapolated.
     pub fn estimate(&mut self, result: usize, stage: u8) -> f64 {
         if self.results[result].last_size.is_none_or(|(known, _)| stage > known.max(LAST_STAGE)) {
             self.choose(result, stage);
         }
-        let Some((known, fraction)) = self.results[result].last_size else { return 1.0 };
-        let floor =
-            (LEAST_DIGEST_BYTES / self.results[result].outline.text.len() as f64).min(fraction);
+        let stored = &self.results[result];
+        let Some((known, fraction)) = stored.last_size else { return 1.0 };
+        let floor = (LEAST_DIGEST_BYTES / stored.chars as f64).min(fraction);
         (known..stage).fold(fraction, |fraction, _| floor + (fraction - floor) * KEPT_BY_NEXT_STAGE)
     }
 
     /// The result as it is to be shown from now on, or `None` if it stays as it is.
     ///
-    /// Each digest is shorter than the last, but derives from the whole result, so a line may
+    /// Each digest is shorter than the last, but derives from the whole result, so a unit may
     /// return when the work turns to it.
     pub fn digest(&mut self, result: usize, stage: u8) -> Option<Vec<u8>> {
-        let chosen = self.choose(result, stage);
-        let stored = &mut self.results[result];
-        chosen.filter(|(_, digest)| code_points(digest) < stored.shown_chars).map(
-            |(kept, digest)| {
-                stored.outline.count_shown(&stored.kept, -1, &mut self.lexicon);
-                stored.outline.count_shown(&kept, 1, &mut self.lexicon);
-                (stored.kept, stored.shown_chars) = (kept, code_points(&digest));
-                digest
-            },
-        )
+        let (choice, digest) = self.choose(result, stage)?;
+        let (stored, chars) = (&mut self.results[result], code_points(&digest));
+        (chars < stored.shown_chars).then(|| {
+            stored.show(stored.facts_in(&choice), &mut self.conversation.lexicon);
+            stored.shown_chars = chars;
+            digest
+        })
     }
 
     /// Notes that a result is shown whole again.
     pub fn restore(&mut self, result: usize) {
         let stored = &mut self.results[result];
-        stored.outline.count_shown(&stored.kept, -1, &mut self.lexicon);
-        stored.kept.fill(true);
-        stored.outline.count_shown(&stored.kept, 1, &mut self.lexicon);
-        stored.shown_chars = code_points(&stored.outline.text);
+        stored.show(vec![true; stored.outline.facts.len()], &mut self.conversation.lexicon);
+        stored.shown_chars = stored.chars;
     }
 
     /// Drops a result that has left the request. Returns its names that are shown nowhere else,
     /// the likeliest first, each with the chance for each model call that the agent uses it.
     pub fn forget(&mut self, result: usize) -> Vec<(Vec<u8>, f32)> {
+        self.results[result].show(Vec::new(), &mut self.conversation.lexicon);
         let stored = &self.results[result];
-        stored.outline.count_shown(&stored.kept, -1, &mut self.lexicon);
-        let text = stored.outline.text.clone();
-        let mut spellings = FxHashMap::default();
-        words::scan(&text, |span| {
-            spellings.insert(self.lexicon.word(&text[span.clone()]), &text[span]);
+        let features = Features::new(&self.conversation, &self.calls[stored.call], stored);
+        let facts = features.facts(|trace| trace.shown == 0 && trace.shape.is_name());
+        let mut names = Vec::with_capacity(facts.len());
+        features.fact_blocks(&facts, |block, filled| {
+            for &chance in &self.scorer.facts.predict(block)[..filled] {
+                let fact = &stored.outline.facts[facts[names.len()].0];
+                names.push((stored.outline.full_spelling(fact).to_vec(), chance));
+            }
         });
-        let features = features::Features::new(self, &self.results[result]);
-        let (names, _) = features.names(|trace| trace.shown == 0);
-        let mut chances = Vec::new();
-        features.name_blocks(&names, |block, filled| {
-            chances.extend(&self.scorer.names.predict(block)[..filled]);
-        });
-        let spelled = |(name, chance): (&features::Name, f32)| {
-            Some((spellings.get(&name.id)?.to_vec(), chance))
-        };
-        let mut found: Vec<_> = names.iter().zip(chances).filter_map(spelled).collect();
-        found.sort_by(|a, b| b.1.total_cmp(&a.1));
+        names.sort_by(|a, b| b.1.total_cmp(&a.1));
         let stored = &mut self.results[result];
-        (stored.outline, stored.kept) = Default::default();
-        found
+        (stored.outline, stored.outcome, stored.last_size) = Default::default();
+        names
     }
 
-    /// The lines to keep and their digest, unless that would save too little to be worth its gaps.
-    fn choose(&mut self, result: usize, stage: u8) -> Option<(Vec<bool>, Vec<u8>)> {
-        let stored = &self.results[result];
-        if stage == 0 || stored.kept.is_empty() {
+    /// What to keep and its digest, unless that would save too little to be worth its gaps.
+    fn choose(&mut self, result: usize, stage: u8) -> Option<(Choice, Vec<u8>)> {
+        if stage == 0 || self.results[result].outline.text.len() < LEAST_BYTES {
             return None;
         }
-        let price = self.price * if self.batched { BATCHED_PRICE_FACTOR } else { 1.0 };
-        let price = price * 6f32.powi(stage.saturating_sub(LAST_STAGE).into());
-        stored.outline.count_shown(&stored.kept, -1, &mut self.lexicon);
-        let kept = select::select(self, stored, price);
-        stored.outline.count_shown(&stored.kept, 1, &mut self.lexicon);
-        let digest = render::render(stored, &kept, self.calls[stored.call].action.shows_file());
-        let fraction = code_points(&digest) as f64 / code_points(&stored.outline.text) as f64;
-        self.results[result].last_size = Some((stage, fraction.min(1.0)));
-        (fraction <= LARGEST_DIGEST).then_some((kept, digest))
+        let shown = self.results[result].show(Vec::new(), &mut self.conversation.lexicon);
+        let (stored, conversation) = (&self.results[result], &self.conversation);
+        let (call, pressure) = (&self.calls[stored.call], self.pressure(stored, stage));
+        let choice =
+            Trial { conversation, scorer: &self.scorer, call, result: stored, pressure }.select();
+        let digest = render::render(stored, &choice, call.action.shows_file());
+        let fraction = code_points(&digest) as f64 / stored.chars as f64;
+        let is_worthwhile = fraction <= if call.action.is_familiar { LARGEST_DIGEST } else { 1.0 };
+        let stored = &mut self.results[result];
+        stored.show(shown, &mut self.conversation.lexicon);
+        stored.last_size = Some((stage, if is_worthwhile { fraction } else { 1.0 }));
+        is_worthwhile.then_some((choice, digest))
     }
-}
 
-/// Calls `visit` with each name in a text: an identifier of several parts, a code, a long number.
-pub fn names_in(text: &[u8], mut visit: impl FnMut(&[u8])) {
-    words::scan(text, |span| {
-        if words::name_shape(&text[span.clone()]) != 0 {
-            visit(&text[span]);
-        }
-    });
-}
-
-/// One text tidied, as the result of an unknown tool. `None` if it stays as it is.
-pub fn tidy_text(text: &[u8]) -> Option<Vec<u8>> {
-    tidy::tidy(text, &Action::default(), &mut false)
-}
-
-/// One text tidied and digested, with no conversation around it. `None` if it stays as it is.
-///
-/// A huge text is digested piece by piece, which bounds the memory. Each keeps its own errors.
-pub fn digest_text(text: &[u8], strength: f64) -> Option<Vec<u8>> {
-    const AGE: u32 = 20;
-    let tidied = tidy_text(text);
-    let shown = tidied.as_deref().unwrap_or(text);
-    let rows = NotableRows::of(shown);
-    let (mut out, mut copied, mut start) = (Vec::new(), 0, 0);
-    while start < shown.len() {
-        let span = start..start + piece_length(&shown[start..]);
-        start = span.end;
-        let mut digester = Digester::new(strength);
-        let piece = &shown[span.clone()];
-        let result = digester.store(UNKNOWN_CALL, 1, piece, false, false, || rows.within(&span));
-        digester.turn += AGE;
-        if let Some((_, digest)) = digester.choose(result, LAST_STAGE) {
-            out.extend_from_slice(&shown[copied..span.start]);
-            out.extend(digest);
-            copied = span.end;
+    fn pressure(&self, stored: &Stored, stage: u8) -> Pressure {
+        let window = HARD_STAGE_FACTORS[usize::from(stage.saturating_sub(LAST_STAGE)).min(2)];
+        let hardness = self.hardness * window;
+        // A run that has lasted long will go on for long, and pays for each token many times.
+        let length = (self.conversation.turn as f32 / USUAL_CALLS).min(5.0).sqrt();
+        let factor = if self.batched { BATCHED_PRICE_FACTOR * length } else { length.sqrt() };
+        // The more code the agent reads, the less of it will it quote.
+        let crowding = (self.conversation.code_read / USUAL_READING_BYTES).max(1.0);
+        let age = (self.conversation.turn - stored.turn) as f32;
+        let fading = (age / SMALL_RESULT_AGE as f32).max(1.0);
+        let bytes_per_char = stored.outline.text.len() as f32 / stored.chars as f32;
+        Pressure {
+            hardness,
+            fact_price: FACT_PRICE * hardness,
+            quote_price: QUOTE_PRICE * hardness * factor * crowding,
+            answer_bytes: ANSWER_BYTES * bytes_per_char.sqrt() / hardness / fading,
         }
     }
-    if copied == 0 {
-        return tidied;
-    }
-    out.extend_from_slice(&shown[copied..]);
-    Some(out)
-}
-
-/// Cuts after a line, or else after a word.
-fn piece_length(text: &[u8]) -> usize {
-    const PIECE: usize = 256 * 1024;
-    if text.len() <= 2 * PIECE {
-        return text.len();
-    }
-    let window = &text[PIECE..2 * PIECE];
-    let after = |byte: u8| memchr::memchr(byte, window).map(|at| at + 1);
-    let anywhere = || window.iter().position(|&byte| starts_code_point(byte));
-    PIECE + after(b'\n').or_else(|| after(b' ')).or_else(anywhere).unwrap_or(0)
 }

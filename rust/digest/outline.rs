@@ -1,233 +1,220 @@
-//! A result as the lines that a digest keeps or drops, each with its words and its heading.
+//! A result as the units that a digest keeps or drops, each with its words and its facts.
 
 use std::ops::Range;
 
+use fearless_simd::{Level, dispatch};
+
+use super::layout::{Layout, Line, Role};
 use super::lexicon::{Id, Lexicon, NOTHING};
-use super::syntax::{self, Role};
-use super::tidy::LONGEST_ROW;
-use super::words;
-use crate::tools::bytes::{lines, starts_code_point};
+use super::words::{self, Shape};
 
-/// A longer line is kept or dropped in pieces of about this many bytes.
-const PIECE: usize = 300;
-
-/// A line, or a piece of a very long one.
+/// A record, a passage, a block of code, or a line that stands by itself.
 #[derive(Clone, Copy)]
-pub struct Line {
+pub struct Unit {
     end: u32,
-    words_end: u32,
-    pub id: Id,
-    /// How far above stands the line without which this one would mislead: its function, file or
-    /// table header. 0 if there is none.
-    parent_distance: u32,
-    pub tokens: u16,
-    pub body_length: u8,
+    /// Where its share of the outline's `words`, `lines` and `holdings` ends.
+    ends: [u32; 3],
+    /// The unit above that it stands under.
+    pub parent: Option<u32>,
+    /// The units below that say which record this one opens.
+    pub labels: [Option<u32>; 2],
+    pub tokens: f32,
+    /// How many lines of the result start as its first does. 0 in code.
+    pub alike: u32,
+    pub line_count: u8,
     pub indent: u8,
-    /// In sixteenths of the body.
-    pub letter_share: u8,
-    pub numeric_share: u8,
+    /// In sixteenths.
+    pub digit_share: u8,
+    /// Of its first line, or `Definition` if it holds one.
     pub role: Role,
     pub is_numbered: bool,
 }
 
-/// A word in a line: its id, and in the top bits what stands around it.
+/// A name or a number: something that the agent cannot guess if it is no longer shown.
 #[derive(Clone, Copy)]
-pub struct Mention(u32);
-
-impl Mention {
-    const MEMBER: u32 = 1 << 31;
-    const CALLED: u32 = 1 << 30;
-    const NAME: u32 = 1 << 29;
-
-    fn new(id: Id, is_name: bool, text: &[u8], span: Range<usize>) -> Self {
-        let member = if text[..span.start].ends_with(b".") { Self::MEMBER } else { 0 };
-        let called = if text.get(span.end) == Some(&b'(') { Self::CALLED } else { 0 };
-        Self(id | member | called | if is_name { Self::NAME } else { 0 })
-    }
-
-    pub fn id(self) -> Id {
-        self.0 & (Self::NAME - 1)
-    }
-
-    pub fn is_name(self) -> bool {
-        self.0 & Self::NAME != 0
-    }
-
-    pub fn is_member(self) -> bool {
-        self.0 & Self::MEMBER != 0
-    }
-
-    pub fn is_called(self) -> bool {
-        self.0 & Self::CALLED != 0
-    }
+pub struct Fact {
+    pub id: Id,
+    /// Where it first stands.
+    start: u32,
+    pub length: u8,
+    pub count: u8,
+    pub is_member: bool,
+    pub is_called: bool,
+    pub is_defined: bool,
+    /// It names a file or a folder.
+    pub is_path: bool,
 }
 
 #[derive(Default)]
 pub struct Outline {
     pub text: Vec<u8>,
-    pub lines: Vec<Line>,
-    mentions: Vec<Mention>,
+    pub is_code: bool,
+    pub line_count: usize,
+    pub units: Vec<Unit>,
+    pub facts: Vec<Fact>,
+    words: Vec<Id>,
+    lines: Vec<Id>,
+    /// For each mention of a fact, its place in `facts`.
+    holdings: Vec<u32>,
 }
 
 impl Outline {
     /// Reads result `number`, and notes in the lexicon that all of it is shown.
-    pub fn new(text: Vec<u8>, number: u32, lexicon: &mut Lexicon) -> Self {
-        let mut outline = Self::default();
-        outline.mentions.reserve(text.len() / 12);
-        lexicon.reserve(text.len());
-        let mut nesting = Nesting::default();
-        for line in lines(&text) {
-            let first = outline.lines.len();
-            let mut rest = line;
-            while !rest.is_empty() {
-                let piece;
-                (piece, rest) = rest.split_at(piece_length(rest));
-                let index = outline.lines.len();
-                let mut parts = syntax::split(piece);
-                let (role, parent) = if index == first {
-                    let role = syntax::role(&parts);
-                    (role, nesting.place(index, role, &parts))
-                } else {
-                    parts = syntax::Parts { number: None, indent: 0, body: piece.trim_ascii() };
-                    (Role::Other, Some(first))
-                };
-                let distance = parent.map_or(0, |parent| index - parent);
-                outline.push(piece.len(), &parts, role, distance, number, lexicon);
+    pub fn new(text: &[u8], layout: &Layout, number: u32, lexicon: &mut Lexicon) -> Self {
+        let mut spans = std::mem::take(&mut lexicon.spans);
+        words::scan(text, &mut spans);
+        let mut outline = Self {
+            text: text.to_vec(),
+            is_code: layout.is_code,
+            line_count: layout.lines.len(),
+            words: Vec::with_capacity(spans.len()),
+            lines: Vec::with_capacity(layout.lines.len()),
+            ..Self::default()
+        };
+        let mut unit_of = Vec::with_capacity(layout.lines.len());
+        let mut rest = &spans[..];
+        for lines in layout.lines.chunk_by(|_, next| !next.starts_unit) {
+            for line in lines {
+                let count = rest.iter().take_while(|span| span.start < line.end).count();
+                outline.add_line(text, line, &rest[..count], number, lexicon);
+                rest = &rest[count..];
+                unit_of.push(outline.units.len() as u32);
             }
+            outline.add_unit(lines);
         }
-        outline.text = text;
+        let mut start = 0;
+        dispatch!(Level::new(), _simd => for (index, unit) in outline.units.iter_mut().enumerate() {
+            let other = |line: u32| Some(unit_of[line as usize]).filter(|&it| it != index as u32);
+            unit.parent = unit.parent.and_then(other);
+            unit.labels = unit.labels.map(|label| label.and_then(other));
+            let (tokens, digits) = words::measure(&text[start..unit.end as usize]);
+            unit.tokens = tokens.max(1.0);
+            unit.digit_share = (16 * u64::from(digits) / (unit.end as u64 - start as u64)) as u8;
+            start = unit.end as usize;
+        });
+        lexicon.spans = spans;
         outline
     }
 
-    fn push(
+    #[inline(always)]
+    fn add_line(
         &mut self,
-        length: usize,
-        parts: &syntax::Parts<'_>,
-        role: Role,
-        parent_distance: usize,
+        text: &[u8],
+        line: &Line,
+        spans: &[Range<u32>],
         number: u32,
         lexicon: &mut Lexicon,
     ) {
-        let body = parts.body;
-        let measures = words::scan(body, |span| {
-            let id = lexicon.word(&body[span.clone()]);
-            lexicon.see(id, number);
-            self.mentions.push(Mention::new(id, lexicon[id].shape != 0, body, span));
-        });
-        let id = lexicon.line(body);
+        if matches!(line.role, Role::Frame | Role::Markup) {
+            return;
+        }
+        let id = lexicon.line(line.body(text));
         if id != NOTHING {
-            lexicon.see(id, number);
+            lexicon[id].see(number);
+            self.lines.push(id);
         }
-        let gutter_tokens = parts.number.map_or(0, |number| 2 + usize::from(number > 999));
-        let margin_tokens = gutter_tokens + usize::from(parts.indent > 1) + 1;
-        let share = |bytes: usize| (16 * bytes as u32 / body.len().max(1) as u32) as u8;
-        self.lines.push(Line {
-            end: (self.start(self.lines.len()) + length) as u32,
-            words_end: self.mentions.len() as u32,
-            id,
-            parent_distance: parent_distance as u32,
-            tokens: (measures.quarter_tokens / 4 + margin_tokens) as u16,
-            body_length: body.len().min(255) as u8,
-            indent: parts.indent.min(255) as u8,
-            letter_share: share(measures.letters),
-            numeric_share: share(measures.numeric),
-            role,
-            is_numbered: parts.number.is_some(),
+        let mut is_first_fact = true;
+        for span in spans.iter().filter(|span| span.start >= line.body.start) {
+            let (start, end) = (span.start as usize, span.end as usize);
+            let id = lexicon.word(text, start..end);
+            let trace = &mut lexicon[id];
+            if trace.is_common && self.is_code {
+                continue;
+            }
+            self.words.push(id);
+            let is_new = trace.see(number);
+            if trace.shape == Shape::Plain || trace.is_said() {
+                continue;
+            } else if is_new {
+                (trace.place, trace.shown) = (self.facts.len() as u32, trace.shown + 1);
+                self.facts.push(Fact::new(id, span));
+            }
+            self.holdings.push(trace.place);
+            let (fact, before) = (&mut self.facts[trace.place as usize], text[..start].last());
+            fact.count = fact.count.saturating_add(1);
+            fact.is_member |= before == Some(&b'.');
+            fact.is_called |= text.get(end) == Some(&b'(');
+            fact.is_path |= before == Some(&b'/') || text.get(end) == Some(&b'/');
+            fact.is_defined |= line.role == Role::Definition && std::mem::take(&mut is_first_fact);
+        }
+    }
+
+    /// Its parent and labels are still lines.
+    fn add_unit(&mut self, lines: &[Line]) {
+        let first = &lines[0];
+        let defines = lines.iter().any(|line| line.role == Role::Definition);
+        self.units.push(Unit {
+            end: lines[lines.len() - 1].end,
+            ends: [&self.words, &self.lines, &self.holdings].map(|list| list.len() as u32),
+            parent: first.parent,
+            labels: first.labels,
+            tokens: 0.0,
+            alike: first.alike,
+            line_count: lines.len().min(255) as u8,
+            indent: first.indent.min(255) as u8,
+            digit_share: 0,
+            role: if defines { Role::Definition } else { first.role },
+            is_numbered: first.number.is_some(),
         });
     }
 
-    /// The offset of a line in the text. One past the last line is the text's end.
-    pub fn start(&self, index: usize) -> usize {
-        index.checked_sub(1).map_or(0, |before| self.lines[before].end as usize)
+    pub fn span(&self, units: Range<usize>) -> Range<usize> {
+        let start = |index: usize| index.checked_sub(1).map_or(0, |it| self.units[it].end as usize);
+        start(units.start)..start(units.end)
     }
 
-    pub fn text_of(&self, lines: Range<usize>) -> &[u8] {
-        &self.text[self.start(lines.start)..self.start(lines.end)]
+    pub fn text_of(&self, index: usize) -> &[u8] {
+        &self.text[self.span(index..index + 1)]
     }
 
-    pub fn line_at(&self, offset: usize) -> usize {
-        self.lines.partition_point(|line| line.end as usize <= offset)
+    pub fn unit_at(&self, offset: usize) -> usize {
+        self.units.partition_point(|unit| unit.end as usize <= offset)
     }
 
-    pub fn body(&self, index: usize) -> &[u8] {
-        syntax::split(self.text_of(index..index + 1)).body
+    #[inline(always)]
+    fn share(&self, index: usize, list: usize) -> Range<usize> {
+        let start = index.checked_sub(1).map_or(0, |before| self.units[before].ends[list]);
+        start as usize..self.units[index].ends[list] as usize
     }
 
-    pub fn mentions(&self, index: usize) -> &[Mention] {
-        let start = index.checked_sub(1).map_or(0, |before| self.lines[before].words_end);
-        &self.mentions[start as usize..self.lines[index].words_end as usize]
+    pub fn words(&self, index: usize) -> &[Id] {
+        &self.words[self.share(index, 0)]
     }
 
-    pub fn names(&self, index: usize) -> impl Iterator<Item = Id> {
-        self.mentions(index).iter().filter(|word| word.is_name()).map(|word| word.id())
+    /// Those that are long enough to tell from others.
+    pub fn lines(&self, index: usize) -> &[Id] {
+        &self.lines[self.share(index, 1)]
     }
 
-    pub fn parent(&self, index: usize) -> Option<usize> {
-        let distance = self.lines[index].parent_distance as usize;
-        (distance > 0).then(|| index - distance)
+    /// Places in `facts`.
+    pub fn holdings(&self, index: usize) -> &[u32] {
+        &self.holdings[self.share(index, 2)]
     }
 
-    /// Adds `change` to how often each name and line is shown, for the lines that `kept` selects.
-    pub fn count_shown(&self, kept: &[bool], change: i32, lexicon: &mut Lexicon) {
-        for (index, line) in self.lines.iter().enumerate().filter(|&(index, _)| kept[index]) {
-            for id in self.names(index).chain([line.id]) {
-                lexicon[id].shown = lexicon[id].shown.wrapping_add_signed(change);
-            }
-        }
+    pub fn spelling(&self, fact: &Fact) -> &[u8] {
+        &self.text[fact.start as usize..][..fact.length.into()]
     }
-}
 
-/// The lines that are open above the current one.
-#[derive(Default)]
-struct Nesting {
-    /// A heading, and whether only numbered lines belong to it.
-    heading: Option<(usize, bool)>,
-    /// Each block's first line and indentation.
-    blocks: Vec<(usize, usize)>,
-    last_number: Option<u32>,
-}
+    /// A fact's spelling, with the extension if it is a file's name.
+    pub fn full_spelling(&self, fact: &Fact) -> &[u8] {
+        let rest = &self.text[fact.start as usize..];
+        let after = rest[fact.length.into()..].strip_prefix(b".").unwrap_or_default();
+        let letters = after.iter().take(6).take_while(|byte| byte.is_ascii_lowercase()).count();
+        let is_file = (1..5).contains(&letters) && matches!(after.get(letters), Some(b':' | b'\n'));
+        &rest[..usize::from(fact.length) + if is_file { 1 + letters } else { 0 }]
+    }
 
-impl Nesting {
-    fn place(&mut self, index: usize, role: Role, parts: &syntax::Parts<'_>) -> Option<usize> {
-        let follows = parts.number == self.last_number.map(|number| number + 1);
-        self.last_number = parts.number;
-        if !follows || role == Role::Heading || parts.body.starts_with(b"@@") {
-            self.blocks.clear(); // lines were skipped, so what encloses this one is unknown
-        }
-        if role == Role::Heading {
-            self.heading = Some((index, parts.body.ends_with(b":")));
-            return None;
-        }
-        if parts.number.is_none() && parts.body != b"--" {
-            self.heading.take_if(|&mut (_, numbered_only)| numbered_only);
-        }
-        if role == Role::Blank {
-            return None;
-        }
-        if !matches!(parts.body, [b'{'] | [b')' | b'#', ..]) || self.blocks.is_empty() {
-            while self.blocks.pop_if(|&mut (_, indent)| indent >= parts.indent).is_some() {}
-        }
-        let parent =
-            self.blocks.last().map(|block| block.0).or(self.heading.map(|heading| heading.0));
-        if matches!(role, Role::Definition | Role::Data) && parts.body != b"{" {
-            self.blocks.push((index, parts.indent));
-        }
-        parent
+    /// The units that must stand wherever this one does, directly.
+    pub fn needs(&self, index: usize) -> impl Iterator<Item = usize> {
+        let Unit { parent, labels: [first, second], .. } = self.units[index];
+        [parent, first, second].into_iter().flatten().map(|unit| unit as usize)
     }
 }
 
-/// Where to cut a line: after a record if possible, then a sentence, a field, a word.
-fn piece_length(line: &[u8]) -> usize {
-    if line.len() <= LONGEST_ROW + PIECE / 3 {
-        return line.len();
+impl Fact {
+    fn new(id: Id, span: &Range<u32>) -> Self {
+        let (start, length) = (span.start, span.len() as u8);
+        let [is_member, is_called, is_defined, is_path] = [false; 4];
+        Self { id, start, length, count: 0, is_member, is_called, is_defined, is_path }
     }
-    let quality = |end: usize| match &line[end - 3..=end] {
-        [_, b'}' | b']', b',', _] => 5,
-        [_, b'.' | b'!' | b'?', b' ', _] | [_, b'\\', b'n', _] | [0xe3, 0x80, 0x82, _] => 4,
-        [_, _, b',', b'"'] | [_, b',', b' ', b'"'] => 3,
-        [_, _, b' ' | b',' | b';' | b'>', _] => 2,
-        [.., next] => u8::from(starts_code_point(*next)),
-        [] => 0,
-    };
-    (PIECE / 3..PIECE).max_by_key(|&end| quality(end)).unwrap_or(PIECE)
 }

@@ -1,212 +1,246 @@
-//! Chooses the lines that are worth their tokens.
+//! Chooses the units that are worth their tokens. A gain is in tokens: what a unit is worth, less
+//! what it costs.
 
+use super::choice::Choice;
+use super::conversation::{Call, Conversation};
 use super::features::Features;
-use super::lexicon::NOTHING;
-use super::outline::Outline;
-use super::syntax::Role;
-use super::{Digester, Stored, TOKEN_PRICE};
+use super::forest::Scorer;
+use super::interest::{HEAT, LATER, QUOTED, USER, heat};
+use super::layout::Role;
+use super::words::Shape;
+use super::{Stored, asked};
 
-/// What a marker costs, with a little more so that digests come in passages, not shreds.
-const MARKER_TOKENS: f32 = 6.0;
-const SMALLEST_GAP_TOKENS: f32 = 6.0;
-/// A line that the agent quotes, against a name that it uses.
-const LINE_WORTH: f32 = 0.95;
-/// Standing worth is given in tokens, as for a new result at this price.
-const STANDING_PRICE: f32 = 2.5e-5;
-/// How much a definition is preferred to another line.
-const DEFINITION_TOKENS: f32 = 8.0;
-/// And how much more if the conversation is about it.
-const FOCUS_TOKENS: f32 = 200.0;
-/// The allowance of a shell's or file tool's result, before a share of its size is added.
-const FAMILIAR_TOKENS: f32 = 800.0;
-/// Another tool's answer may stay whole up to the first size. Beyond, it tends to the second.
-const SMALL_ANSWER_TOKENS: f32 = 600.0;
-const LARGE_ANSWER_TOKENS: f32 = 250.0;
+/// What it costs to list a name in a marker, beside a token for each few of its bytes.
+const LISTING_TOKENS: f32 = 1.5;
+/// The scorer gives a unit's rate of use for each this many bytes.
+const UNIT_BYTES: f32 = 256.0;
+/// Against a name. A number cannot be listed, or found again by a search.
+const NUMBER_WORTH: f32 = 1.3;
+const MOST_ERRORS: usize = 20;
+const MOST_LISTED: usize = 80;
 
-struct Trial<'a> {
-    digester: &'a Digester,
-    result: &'a Stored,
-    features: Features<'a>,
-    price: f32,
+/// How hard a digest is to be.
+#[derive(Clone, Copy)]
+pub struct Pressure {
+    /// 1 at the default strength, in a window with room to spare.
+    pub hardness: f32,
+    /// The least chances of use, for each model call, that pay for a token.
+    pub fact_price: f32,
+    pub quote_price: f32,
+    /// The size of an unfamiliar tool's digest.
+    pub answer_bytes: f32,
 }
 
-/// The result's own lines must not be counted as shown. `price` is the least chance of use, for
-/// each model call, that pays for a token.
-pub fn select(digester: &Digester, result: &Stored, price: f32) -> Vec<bool> {
-    let outline = &result.outline;
-    let trial = Trial { digester, result, features: Features::new(digester, result), price };
-    let mut gains: Vec<f32> = outline.lines.iter().map(|line| -f32::from(line.tokens)).collect();
-    add_line_worth(&trial, &mut gains);
-    add_standing_worth(&trial, &mut gains);
-    add_name_worth(&trial, &mut gains);
-    limit_to_allowance(&trial, &mut gains);
-    for &line in &result.outcome.pinned {
-        gains[line] = f32::INFINITY;
-    }
-    let mut kept = best_passages(&gains);
-    for index in (0..kept.len()).rev() {
-        if let Some(parent) = outline.parent(index).filter(|_| kept[index]) {
-            kept[parent] = true;
+pub struct Trial<'a> {
+    pub conversation: &'a Conversation,
+    pub scorer: &'a Scorer,
+    pub call: &'a Call,
+    pub result: &'a Stored,
+    pub pressure: Pressure,
+}
+
+/// A fact that no other result shows.
+struct Stake {
+    place: usize,
+    unit: usize,
+    worth: f32,
+}
+
+impl Trial<'_> {
+    /// The result's own facts must not be counted as shown.
+    pub fn select(&self) -> Choice {
+        let (outline, outcome) = (&self.result.outline, &self.result.outcome);
+        let features = Features::new(self.conversation, self.call, self.result);
+        let is_familiar = self.call.action.is_familiar;
+        // The scorer has learned from shells and file tools, and knows little of any other.
+        let costs = || outline.units.iter().map(|unit| -unit.tokens).collect();
+        let mut gains = if is_familiar { self.quoting_gains(&features) } else { costs() };
+        self.add_reading_worth(&features, &mut gains);
+        let stakes = if is_familiar { self.stakes(&features) } else { Vec::new() };
+        for stake in &stakes {
+            // Keeping the unit only spares the listing of a name that may be listed.
+            gains[stake.unit] +=
+                self.listing_cost(stake).map_or(stake.worth, |it| it.min(stake.worth));
         }
-    }
-    fill_small_gaps(outline, &mut kept);
-    kept
-}
 
-/// For the chance that the agent quotes the line. One that it can read elsewhere gains nothing.
-fn add_line_worth(trial: &Trial<'_>, gains: &mut [f32]) {
-    let &Trial { digester, result, ref features, price } = trial;
-    let lines = &result.outline.lines;
-    let candidates: Vec<usize> = (0..lines.len())
-        .filter(|&index| lines[index].id != NOTHING && !is_shown_elsewhere(digester, result, index))
-        .collect();
-    let mut waiting = candidates.iter();
-    let weight = LINE_WORTH / price;
-    features.line_blocks(&candidates, |block, filled| {
-        for (chance, &index) in
-            digester.scorer.lines.predict(block)[..filled].iter().zip(&mut waiting)
-        {
-            gains[index] += chance * weight;
-        }
-    });
-}
-
-/// Of two reads the later one is the truth, so an earlier copy does not count. Nor does a line of
-/// a different query's answer, where it is a fact about something else.
-fn is_shown_elsewhere(digester: &Digester, result: &Stored, index: usize) -> bool {
-    let trace = &digester.lexicon[result.outline.lines[index].id];
-    let call = &digester.calls[result.call];
-    let means_the_same =
-        |later: &Stored| call.action.is_familiar || digester.calls[later.call].hash == call.hash;
-    let later = (trace.last_result > result.number)
-        .then(|| &digester.results[trace.last_result as usize - 1]);
-    trace.is_said() || (trace.shown > 0 && later.is_some_and(means_the_same))
-}
-
-/// For what a model reads without quoting it, which the training data cannot show: errors,
-/// definitions, the body of one under discussion, the end of a program's output, and the answers
-/// of unfamiliar tools. Each is a number of tokens that fades with rank, distance and age.
-fn add_standing_worth(trial: &Trial<'_>, gains: &mut [f32]) {
-    let &Trial { digester, result, ref features, price } = trial;
-    let lines = &result.outline.lines;
-    let action = &digester.calls[result.call].action;
-    let freshness = STANDING_PRICE / price * 8.0 / (8 + digester.turn - result.turn) as f32;
-    let is_new = |index: usize| !is_shown_elsewhere(digester, result, index);
-    for (rank, &index) in result.outcome.errors.iter().filter(|&&index| is_new(index)).enumerate() {
-        gains[index] += freshness * 200.0 / (2 + rank) as f32;
-    }
-    let mut tokens_above = 0.0;
-    for (index, line) in lines.iter().enumerate() {
-        let tokens = f32::from(line.tokens);
-        let lines_below = (lines.len() - index) as f32;
-        let definition =
-            result.outline.parent(index).filter(|&parent| lines[parent].role == Role::Definition);
-        let worth = if !action.is_familiar {
-            tokens
-                * (30.0 / (1.0 + tokens_above / 100.0) + 12.0 * features.relevance(index).min(2.0))
-        } else if line.role == Role::Definition {
-            DEFINITION_TOKENS + FOCUS_TOKENS * features.focus(index)
-        } else if let Some(definition) = definition {
-            tokens * 8.0 * features.focus(definition) * 12.0 / (12 + index - definition) as f32
-        } else if action.runs {
-            tokens.min(30.0) * 10.0 / (1.0 + lines_below)
+        let mut choice = Choice::nothing(outline);
+        outcome.pinned.iter().for_each(|&unit| choice.keep(outline, unit));
+        let answer_bytes = self.pressure.answer_bytes as usize;
+        let limit = if is_familiar {
+            choice.bytes.saturating_add(answer_bytes / 4 * 3)
         } else {
-            0.0
+            answer_bytes
         };
-        if worth > 0.0 && is_new(index) {
-            gains[index] += freshness * worth;
+        let is_current = |&unit: &usize| self.copied_share(&features, unit) < 0.99;
+        for unit in
+            asked::units(self.conversation, self.call, self.result).into_iter().filter(is_current)
+        {
+            choice.keep_within(outline, unit, limit);
         }
-        tokens_above += tokens;
+        let limit = if is_familiar { choice.bytes.saturating_add(self.allowance()) } else { limit };
+        let passages = is_familiar.then(|| choice.with_best_passages(outline, &gains));
+        if let Some(passages) = passages.filter(|passages| passages.bytes <= limit) {
+            choice = passages;
+        } else {
+            let corrections = outcome.corrections.iter().copied().filter(|_| !is_familiar);
+            for unit in corrections.chain(self.best_first(&gains)) {
+                choice.keep_within(outline, unit, limit);
+            }
+        }
+        let is_told = |unit: usize| choice.kept[unit] && outline.units[unit].role != Role::Frame;
+        let first_kept = (0..gains.len()).find(|&unit| is_told(unit)).unwrap_or(usize::MAX);
+        for &unit in outcome.corrections.iter().filter(|&&unit| unit > first_kept) {
+            choice.keep(outline, unit);
+        }
+        choice.fill_small_gaps(outline);
+        self.list_names(stakes, &mut choice);
+        choice
     }
-}
 
-/// A name that stands nowhere else needs only one of its lines: the one that is nearest to paying.
-fn add_name_worth(trial: &Trial<'_>, gains: &mut [f32]) {
-    let &Trial { digester, result, ref features, price } = trial;
-    let outline = &result.outline;
-    let (names, positions) = features.names(|trace| trace.shown == 0);
-    let mut worth = Vec::with_capacity(names.len());
-    features.name_blocks(&names, |block, filled| {
-        worth.extend(
-            digester.scorer.names.predict(block)[..filled].iter().map(|chance| chance / price),
-        );
-    });
-    let mut homes = vec![(f32::NEG_INFINITY, 0); names.len()];
-    let mut held = Vec::new();
-    for (index, gain) in gains.iter().enumerate() {
-        held.clear();
-        held.extend(outline.names(index).filter_map(|name| positions.get(&name).copied()));
-        held.sort_unstable();
-        held.dedup();
-        let bonus =
-            if outline.lines[index].role == Role::Definition { DEFINITION_TOKENS } else { 0.0 };
-        let promise = gain + bonus + held.iter().map(|&name| worth[name]).sum::<f32>();
-        for &name in &held {
-            if promise > homes[name].0 {
-                homes[name] = (promise, index);
+    fn age(&self) -> f32 {
+        (self.conversation.turn - self.result.turn) as f32
+    }
+
+    /// For the chance that the agent quotes the unit's lines, as an edit does.
+    fn quoting_gains(&self, features: &Features<'_>) -> Vec<f32> {
+        let units = &self.result.outline.units;
+        let mut gains = Vec::<f32>::with_capacity(units.len());
+        features
+            .unit_blocks(|block, filled| gains.extend(&self.scorer.units.predict(block)[..filled]));
+        let weight = 1.0 / self.pressure.quote_price;
+        for (index, (gain, unit)) in gains.iter_mut().zip(units).enumerate() {
+            let size = self.result.outline.text_of(index).len() as f32 / UNIT_BYTES;
+            let is_filler = matches!(unit.role, Role::Frame | Role::Markup);
+            *gain = if is_filler {
+                0.0
+            } else {
+                *gain * size * weight * (1.0 - self.copied_share(features, index))
+            } - unit.tokens;
+        }
+        gains
+    }
+
+    /// How much of a unit the agent can read elsewhere. Of two reads the later one is the truth,
+    /// and a line of a different query's answer is a fact about something else.
+    fn copied_share(&self, features: &Features<'_>, unit: usize) -> f32 {
+        let (own, action) = (&features.interest.own[unit], &self.call.action);
+        let is_asked_again =
+            || self.conversation.latest.get(&action.key) > Some(&self.result.number);
+        own[QUOTED].max(if action.is_familiar || is_asked_again() { own[LATER] } else { 0.0 })
+    }
+
+    /// For what a model reads without quoting it, which the training data cannot show: errors, the
+    /// end of a program's output, its unusual lines, and the answers of unfamiliar tools.
+    fn add_reading_worth(&self, features: &Features<'_>, gains: &mut [f32]) {
+        let (outline, action) = (&self.result.outline, &self.call.action);
+        let freshness = 4.5 / (8.0 + self.age()) / self.pressure.hardness;
+        let news = |unit: usize| freshness * (1.0 - self.copied_share(features, unit));
+        for (rank, &unit) in self.result.outcome.errors.iter().enumerate().take(MOST_ERRORS) {
+            gains[unit] += news(unit) * 200.0 / (2 + rank) as f32;
+        }
+        let count = outline.units.len();
+        for (index, unit) in outline.units.iter().enumerate() {
+            let is_unusual = unit.alike as usize * 12 <= outline.line_count;
+            let worth = if matches!(unit.role, Role::Frame | Role::Markup | Role::Blank) {
+                0.0
+            } else if !action.is_familiar {
+                let own = &features.interest.own[index];
+                let states_value = unit.digit_share > 0 || !outline.holdings(index).is_empty();
+                let is_link = outline.text_of(index).trim_ascii_end().ends_with(b")");
+                let merit = 1.0
+                    + 1.0 / (1.0 + index as f32 / 8.0)
+                    + (own[HEAT] + own[USER]).min(2.0)
+                    + f32::from(states_value)
+                    + f32::from(is_unusual)
+                    - f32::from(is_link);
+                unit.tokens * 30.0 * merit
+            } else if action.runs && !outline.is_code {
+                let unusual = if is_unusual { 2.0 } else { 0.0 };
+                unit.tokens.min(30.0) * (unusual + 10.0 / (1 + count - index) as f32)
+            } else {
+                unit.tokens * 8.0 * self.focus(index)
+            };
+            if worth > 0.0 {
+                gains[index] += news(index) * worth;
             }
         }
     }
-    for ((_, home), worth) in homes.into_iter().zip(worth) {
-        gains[home] += worth;
-    }
-}
 
-/// The agent will use only so much of one result, however many of its lines look useful. The best
-/// lines keep their worth, up to an allowance of tokens that fades with age.
-fn limit_to_allowance(trial: &Trial<'_>, gains: &mut [f32]) {
-    let &Trial { digester, result, .. } = trial;
-    let tokens = |index: usize| f32::from(result.outline.lines[index].tokens);
-    let size: f32 = (0..gains.len()).map(tokens).sum();
-    let youth = 16.0 / (16 + digester.turn - result.turn) as f32;
-    let allowance = if digester.calls[result.call].action.is_familiar {
-        FAMILIAR_TOKENS + size * (0.2 + 0.4 * youth)
-    } else {
-        SMALL_ANSWER_TOKENS * (SMALL_ANSWER_TOKENS / size).powi(2) + LARGE_ANSWER_TOKENS * youth
-    };
-    let mut left = allowance * TOKEN_PRICE / digester.price;
-    let mut paying: Vec<usize> = (0..gains.len()).filter(|&index| gains[index] > 0.0).collect();
-    if paying.iter().map(|&index| tokens(index)).sum::<f32>() <= left {
-        return;
+    /// From 0 to 1: how much the agent talks of the function that holds this unit.
+    fn focus(&self, index: usize) -> f32 {
+        let (outline, lexicon) = (&self.result.outline, &self.conversation.lexicon);
+        let is_header = |&unit: &usize| outline.units[unit].role == Role::Definition;
+        let parent = outline.units[index].parent.map(|parent| parent as usize);
+        let Some(header) = [index].into_iter().chain(parent).find(is_header) else { return 0.0 };
+        let name = outline.words(header).first().map(|&name| &lexicon[name]);
+        let heat = name.map_or(0.0, |name| 2.0 * heat(name, self.conversation.turn)).min(1.0);
+        heat * 4.0 / (4 + index - header) as f32
     }
-    paying.sort_by(|&a, &b| (gains[b] / tokens(b)).total_cmp(&(gains[a] / tokens(a))));
-    for index in paying {
-        if left <= 0.0 {
-            gains[index] = -tokens(index);
-        }
-        left -= tokens(index);
-    }
-}
 
-/// The choice with the greatest total gain, when each gap costs a marker.
-fn best_passages(gains: &[f32]) -> Vec<bool> {
-    // How much better the best choice so far is if it keeps its last line than if it drops it.
-    let mut lead = f32::INFINITY;
-    let leads: Vec<f32> = gains
-        .iter()
-        .map(|gain| {
-            lead = gain + lead.clamp(0.0, MARKER_TOKENS);
-            lead
-        })
-        .collect();
-    let mut kept = vec![false; gains.len()];
-    let mut keeps_next = true;
-    for (keep, lead) in kept.iter_mut().zip(leads).rev() {
-        keeps_next = lead > if keeps_next { 0.0 } else { MARKER_TOKENS };
-        *keep = keeps_next;
+    fn stakes(&self, features: &Features<'_>) -> Vec<Stake> {
+        let facts = features.facts(|trace| trace.shown == 0);
+        let mut stakes = Vec::with_capacity(facts.len());
+        features.fact_blocks(&facts, |block, filled| {
+            for chance in &self.scorer.facts.predict(block)[..filled] {
+                let (place, unit) = facts[stakes.len()];
+                let shape = self.conversation.lexicon[self.result.outline.facts[place].id].shape;
+                let weight = if shape == Shape::Number { NUMBER_WORTH } else { 1.0 };
+                stakes.push(Stake {
+                    place,
+                    unit,
+                    worth: weight * chance / self.pressure.fact_price,
+                });
+            }
+        });
+        stakes
     }
-    kept
-}
 
-fn fill_small_gaps(outline: &Outline, kept: &mut [bool]) {
-    let mut start = 0;
-    for run in kept.chunk_by_mut(|a, b| a == b) {
-        let lines = &outline.lines[start..start + run.len()];
-        start += run.len();
-        if !run[0]
-            && lines.iter().map(|line| f32::from(line.tokens)).sum::<f32>() <= SMALLEST_GAP_TOKENS
-        {
-            run.fill(true);
-        }
+    /// `None` for a value, which means nothing without its label.
+    fn listing_cost(&self, stake: &Stake) -> Option<f32> {
+        let fact = &self.result.outline.facts[stake.place];
+        let is_name = self.conversation.lexicon[fact.id].shape.is_identifier();
+        is_name.then(|| LISTING_TOKENS + f32::from(fact.length) / 5.0)
+    }
+
+    /// Lists the names that are worth it and stand in no unit that is kept.
+    fn list_names(&self, mut stakes: Vec<Stake>, choice: &mut Choice) {
+        let outline = &self.result.outline;
+        let shown = self.result.facts_in(choice);
+        let may_list = |&Stake { unit, place, .. }: &Stake| {
+            // In a record, a name may be the value that belongs to its label.
+            let has_label = outline.units[unit].parent.is_none_or(|it| choice.kept[it as usize]);
+            let is_label =
+                outline.holdings(unit)[0] as usize == place || outline.facts[place].is_path;
+            outline.is_code || self.call.action.lists || (has_label && is_label)
+        };
+        stakes.retain(|stake| {
+            let pays = self.listing_cost(stake).is_some_and(|cost| stake.worth > cost);
+            pays && !shown[stake.place] && may_list(stake)
+        });
+        stakes.sort_by(|a, b| b.worth.total_cmp(&a.worth));
+        choice.listed = stakes.iter().take(MOST_LISTED).map(|it| (it.unit, it.place)).collect();
+        choice.listed.sort_unstable();
+    }
+
+    /// The units that pay, by their gain for each token. That is rounded, so that neighbours of
+    /// nearly the same worth stay together.
+    fn best_first(&self, gains: &[f32]) -> Vec<usize> {
+        let rate =
+            |unit: usize| (gains[unit] / self.result.outline.units[unit].tokens).to_bits() >> 21;
+        let mut paying = Vec::from_iter((0..gains.len()).filter(|&unit| gains[unit] > 0.0));
+        paying.sort_by_key(|&unit| std::cmp::Reverse(rate(unit)));
+        paying
+    }
+
+    /// In bytes. The agent will use only so much of one result, however many of its units look
+    /// useful, and less as it ages.
+    fn allowance(&self) -> usize {
+        let (outline, youth) = (&self.result.outline, 16.0 / (16.0 + self.age()));
+        let (least, share) = if outline.is_code {
+            (7000.0, 0.1 + 0.4 * youth)
+        } else {
+            (1000.0, 0.3 * youth * youth)
+        };
+        ((least + share * outline.text.len() as f32) / self.pressure.hardness) as usize
     }
 }

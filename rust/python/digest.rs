@@ -88,6 +88,10 @@ impl Digester {
         self.inner.set_batched(batched);
     }
 
+    fn set_threshold(&mut self, chars: usize) {
+        self.inner.set_threshold(chars);
+    }
+
     fn add_text(&mut self, text: &Str<'_>, from_agent: bool) -> PyResult<()> {
         self.inner.add_text(&borrow(text)?.utf8(), from_agent);
         Ok(())
@@ -133,7 +137,7 @@ impl Digester {
     }
 
     fn examples<'py>(
-        &mut self,
+        &self,
         py: Python<'py>,
         result: usize,
     ) -> PyResult<Vec<(Vec<Str<'py>>, Bound<'py, PyBytes>)>> {

@@ -59,6 +59,8 @@ pub struct Action {
     /// Whether an edit comes after its last check.
     pub ends_edited: bool,
     pub is_shell: bool,
+    /// A program that calls other tools, as in Codex's code mode.
+    pub is_program: bool,
     /// A shell or a file tool.
     pub is_familiar: bool,
     /// Prints a file. Doubt counts as reading, since that only means less tidying.
@@ -109,6 +111,7 @@ impl Action {
             views: args.contains(&("command", b"view")),
         };
         let named = act_of_name(tool, &action.verbs, hints, tools);
+        action.is_program = args.iter().any(|&(key, value)| is_program(key, value));
         let script = script_of(&args).filter(|_| named == Act::Other);
         for arg @ &(key, value) in args.iter().filter(|(key, _)| !is_caption(key)) {
             // A sum, as a store may hand the keys back in another order.
@@ -224,12 +227,11 @@ impl Action {
 fn script_of(args: &[(&str, &[u8])]) -> Option<String> {
     let mut script = None::<String>;
     for &(key, value) in args {
-        let is_program = matches!(key, "" | "input" | "code" | "script");
         let is_inline =
             matches!(key, "script" | "code") && value.iter().any(|byte| b" (".contains(byte));
         if script.as_ref().is_some_and(|script| script.len() > SCRIPT_END_BYTES) {
             break;
-        } else if is_program && contains(value, "tools.") {
+        } else if is_program(key, value) {
             for found in shell::embedded_scripts(&ends(value)).take(MOST_NAMES) {
                 script.get_or_insert_default().extend([&found, "\n"]);
             }
@@ -239,6 +241,12 @@ fn script_of(args: &[(&str, &[u8])]) -> Option<String> {
         }
     }
     script
+}
+
+fn is_program(key: &str, value: &[u8]) -> bool {
+    matches!(key, "" | "input" | "code" | "script")
+        && contains(value, "await ")
+        && contains(value, "tools.")
 }
 
 fn ends(script: &[u8]) -> Cow<'_, str> {

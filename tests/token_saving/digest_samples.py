@@ -7,7 +7,7 @@ import re
 from tokenthrift._core import Digester
 
 LAST_STAGE = len(Digester.STAGE_AGES)
-MARKER = re.compile(r"\[(\d+) (line|char)s? omitted(?: to save context)?(?:; \d+ with errors)?\]")
+MARKER = re.compile(r"\[(\d+) (line|char)s? omitted[^\]\n]*\]")
 TOPICS = ["invoice", "refund", "voucher", "shipment", "customer", "warehouse", "ledger", "tariff"]
 
 

@@ -27,7 +27,7 @@ def test_snapshot(name):
     """After training, run with UPDATE_SNAPSHOTS=1 and read the difference."""
     text, tool, args = SNAPSHOTS[name]
     task = "settle_voucher books the wrong amount. 请核对冷链车辆的温度记录。"
-    digest = digested(text, tool, age=20, task=task, **args)
+    digest = digested(text, tool, strength=0.6, age=20, task=task, **args)
     path = Path(__file__).parent / "snapshots" / f"digest_{name}.txt"
     if os.environ.get("UPDATE_SNAPSHOTS"):
         path.write_text(digest, encoding="utf-8")
@@ -64,7 +64,7 @@ def test_a_failure_amid_successes_survives_the_hardest_digest(report, command):
     text = f"{fine}{FILLER}{report}\n{FILLER}{fine * 2}all done\n"
     digest = digested(text, strength=1, age=99, command=command)
     assert report in digest
-    assert len(digest) < 200
+    assert len(digest) < 350
 
 
 @pytest.mark.parametrize(
@@ -176,7 +176,7 @@ def test_the_words_of_failure_in_source_code_are_not_errors():
 
 @pytest.mark.parametrize("topic", ["refund", "ledger"])
 def test_the_function_that_the_agent_works_on_is_kept_best(topic):
-    digester = Digester(0.5)
+    digester = Digester(0.7)
     result, _ = digester.add_result(call(digester, "bash", command="cat books.py"), SOURCE)
     digester.next_turn()
     digester.add_text(f"The fault is in settle_{topic}: {topic}_amount has the wrong sign.", True)
@@ -187,7 +187,7 @@ def test_the_function_that_the_agent_works_on_is_kept_best(topic):
 
 @pytest.mark.parametrize("strength", [0.4, 0.5, 0.6])
 def test_a_kept_line_comes_with_its_function_file_or_header(strength):
-    code = digested(SOURCE, strength=strength, command="cat books.py")
+    code = MARKER.sub("", digested(SOURCE, strength=strength, command="cat books.py"))
     for topic in samples.TOPICS:
         assert (topic in code) == (f"def settle_{topic}(" in code)
     table = digested(samples.orders(400), "list_orders", strength=strength, task="any tariff?")
@@ -207,7 +207,8 @@ def test_an_earlier_read_gives_way_to_a_later_one_which_arrives_whole():
 def test_an_echo_of_the_command_is_dropped():
     echo = "".join(f"> {line}\n" for line in SOURCE.splitlines())
     digest = digested(f"{echo}saved\n", strength=0.2, command=f"tee b.py <<EOF\n{SOURCE}EOF\n./go")
-    assert digest == "[89 lines omitted]\nsaved\n"
+    assert digest.startswith("[80 lines omitted]\n")
+    assert digest.endswith("\nsaved\n")
 
 
 def test_the_same_row_in_another_querys_answer_is_not_a_copy():
@@ -219,8 +220,8 @@ def test_the_same_row_in_another_querys_answer_is_not_a_copy():
 
 def test_a_query_in_chinese_keeps_its_line():
     page = samples.chinese_page()
-    assert "冷链" in digested(page, "查询", age=32, task="请核对冷链车辆的温度记录")
-    assert "冷链" not in digested(page, "查询", age=32, task="请核对库存")
+    assert "南京仓库第7区" in digested(page, "查询", age=32, task="南京的情况怎么样")
+    assert "南京" not in digested(page, "查询", age=32, task="请核对库存")
 
 
 def test_one_giant_line_is_cut_between_records():

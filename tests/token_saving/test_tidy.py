@@ -58,6 +58,33 @@ def test_a_frame_that_holds_a_fact_stays(text):
     assert tidy_text(text).lstrip("\r") == text.lstrip("\r")
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\x1b[36m@@ -1 +1 @@\x1b[m\nport = \x1b[32m8080\x1b[m\n",
+        "PROMPT='\x1b[1m'\nEND=\x1b[0m\n",
+        "\x1b[31m● worker-3\x1b[0m\n",
+        "Q1 2023 4%\rQ2 2023 6%\rQ3 2023 9%\n",
+        "north|4%\rnorth|6%\r",
+    ],
+)
+def test_a_control_character_that_says_something_stays(text):
+    assert tidied(text, command="./report") == text
+
+
+def test_only_a_line_that_needs_its_colour_keeps_it():
+    text = "\x1b[32mweb\x1b[0m\n\x1b[31mdb\x1b[0m\n\x1b[31mcache failed\x1b[0m\n"
+    assert tidied(text, command="./status") == "web\n\x1b[31mdb\x1b[0m\ncache failed\n"
+
+
+@pytest.mark.parametrize("header", ["", "Script completed\nOutput:\n"])
+def test_the_output_of_a_program_that_calls_tools_is_unwrapped(header):
+    program = 'text(await tools.exec_command({cmd: "cat package.json"}))'
+    envelope = json.dumps({"exit_code": 0, "output": orders(3)})
+    expected = f"exit_code: 0\n<output>\n{orders(3)}</output>"
+    assert tidied(header + envelope, "exec", input=program) == header + expected
+
+
 def test_identical_lines_are_counted():
     line = "retrying the connection\n"
     assert tidy_text(f"a\n{line * 40}b") == f"a\n{line}[line above repeated 39 more times]\nb"
@@ -105,7 +132,7 @@ def test_records_that_differ_stay_json():
 
 
 def test_wrapped_output_is_unescaped_and_tidied():
-    text = json.dumps({"returncode": 2, "output": '\x1b[31m"a" < b\x1b[0m\n\tc\\n\x00\n'})
+    text = json.dumps({"returncode": 2, "output": '\x1b[32m"a" < b\x1b[0m\n\tc\\n\x00\n'})
     assert tidy_text(text) == 'returncode: 2\n<output>\n"a" < b\n\tc\\n\\u0000\n</output>'
 
 
@@ -137,6 +164,8 @@ def test_a_file_in_an_envelope_comes_out_exact():
 
     # Until the tool has been seen to wrap, this could be the file itself.
     assert shown("cat a.json", orders(3)).startswith("{\n")
+    assert shown("cat golden", orders(3)).startswith("{\n")
+    assert shown("./run", "a\nb\n") == "exit_code: 0\n<stdout>\na\nb\n</stdout>"
     assert shown("cat notes", AWKWARD_FILE) == f"exit_code: 0\n<stdout>\n{AWKWARD_FILE}</stdout>"
     assert shown("cat a.json", orders(3)) == f"exit_code: 0\n<stdout>\n{orders(3)}</stdout>"
 

@@ -1,6 +1,6 @@
 //! Word splitting, scoring and thinning. The words are those of Python's `str.split()`.
 
-mod bits;
+pub(crate) mod bits;
 mod kept;
 mod lexicon;
 mod mask;

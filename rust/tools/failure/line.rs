@@ -8,7 +8,7 @@ use aho_corasick::AhoCorasick;
 use memchr::{memchr, memchr2};
 
 use super::status::Field;
-use super::vocabulary::{DESTROYS, FIELDS, LABELS, LIKELY, LOOSE, SURE};
+use super::vocabulary::{ACTIONS, DESTROYS, FIELDS, LABELS, LIKELY, LOOSE, REQUESTS, SURE};
 use crate::tools::bytes::{contains, leading, leading_number, phrases, starts_with_any};
 use crate::tools::paths;
 
@@ -34,6 +34,8 @@ impl Sign {
 enum Phrase {
     Label,
     Field,
+    Action,
+    Request,
     Fixed(Sign),
 }
 
@@ -41,6 +43,8 @@ static FINDER: LazyLock<(AhoCorasick, Vec<Phrase>)> = LazyLock::new(|| {
     let lists = [
         (LABELS, Phrase::Label),
         (FIELDS, Phrase::Field),
+        (ACTIONS, Phrase::Action),
+        (REQUESTS, Phrase::Request),
         (SURE, Phrase::Fixed(Sign::Sure)),
         (LIKELY, Phrase::Fixed(Sign::Likely)),
         (LOOSE, Phrase::Fixed(Sign::Loose)),
@@ -61,6 +65,8 @@ pub fn sign_of(line: &[u8]) -> Option<Sign> {
     let line = line.trim_ascii();
     let signs = finder.find_iter(line).filter_map(|found| match kinds[found.pattern()] {
         Phrase::Field => is_failing_field(line, found.range()).then_some(Sign::Likely),
+        Phrase::Action => is_last_word(line, found.range()).then_some(Sign::Destroys),
+        Phrase::Request => has_bad_status(&line[found.end()..]).then_some(Sign::Loose),
         Phrase::Label => sign_of_label(line, found.range()),
         Phrase::Fixed(sign) => is_meant(line, found.range(), sign).then_some(sign),
     });
@@ -124,7 +130,8 @@ fn is_meant(line: &[u8], found: Range<usize>, sign: Sign) -> bool {
     let (before, phrase) = (&line[..found.start], &line[found.clone()]);
     let after = &line[found.end + leading(&line[found.end..], u8::is_ascii_alphabetic)..];
     match phrase {
-        b"***" => before.ends_with(b": ") && after.starts_with(b" "),
+        b"***" => before.ends_with(b": ") || before.ends_with(b".."),
+        _ if phrase == "●".as_bytes() => before.is_empty() && contains(line, "›"),
         _ if phrase == "×".as_bytes() => before.is_empty(),
         b": false" => false, // a setting, where Python's `False` is the answer to a check
         [first, ..] if first.is_ascii_lowercase() && before.last().is_some_and(is_letter) => false,
@@ -135,6 +142,23 @@ fn is_meant(line: &[u8], found: Range<usize>, sign: Sign) -> bool {
         _ if sign == Sign::Destroys => !is_denied(before, after) && !before.ends_with(b"not "),
         _ => !is_in_name(before, after) && !is_denied(before, after),
     }
+}
+
+fn is_last_word(line: &[u8], found: Range<usize>) -> bool {
+    let (before, after) = (&line[..found.start], &line[found.end..]);
+    let after =
+        after.strip_prefix(b"d").or(after.strip_prefix(b"ed")).unwrap_or(after).trim_ascii();
+    matches!(before, [.., b' ' | b'\t' | b'"'])
+        && matches!(after, [] | [b'(' | b'[' | b'|', ..] | [b'"'] | [b'"', b','])
+        && !line[found.end..].starts_with(b"(")
+        && !is_denied(before, after)
+}
+
+fn has_bad_status(after_request: &[u8]) -> bool {
+    let mut numbers = after_request.split(|byte| b" :".contains(byte)).filter_map(|word| {
+        leading_number(word).filter(|&(_, digits)| digits == 3 && word.len() == 3)
+    });
+    matches!(numbers.next(), Some((400..600, _)))
 }
 
 fn is_letter(byte: &u8) -> bool {

@@ -5,7 +5,7 @@ pub const LABELS: &str = "error|fail|fatal|exception|panic|critical|severe|fehle
     erro |ошибка|Ошибка|ОШИБКА|错误|錯誤|エラー|오류";
 
 /// Only a report is spelled like this.
-pub const SURE: &str = "not ok|segmentation fault|core dumped|***|✗|✕|❌|✖|✘|×|err!|[err]|[crit]|\
+pub const SURE: &str = "not ok|segmentation fault|core dumped|***|failure/error|●|✗|✕|❌|✖|✘|×|err!|[err]|[crit]|\
     [emerg]|[rejected]|conflict (|unhandled|uncaught|backoff|errimage|oomkilled|econnrefused|\
     econnreset|eacces|enospc|enoent|etimedout|no space left|undefined reference|unreachable!|\
     permission denied|access denied|accessdenied|data race|assertion|stack overflow";
@@ -32,10 +32,16 @@ pub const DESTROYS: &str = "be destroyed|be replaced|be deleted|be removed|be dr
     be uninstalled|be discarded|forces replacement|to destroy|to delete|to replace|will delete|\
     will remove|will drop|will destroy|will erase|will overwrite|would delete|would remove|\
     would drop|would destroy|would overwrite|would prune|about to drop|drop table|drop column|\
-    drop database|drop schema|truncate table|deleting |dropping |destroying|delete:|(delete)|\
+    drop database|drop schema|truncate table|deleting |dropping |destroying|delete:|(delete)|deleted:|\
     data loss|irreversibl|cannot be undone|permanently|forced update|destructive|\
     requires replacement|replacement: true|gelöscht|entfernt|supprimé|se eliminar|eliminad|\
     удален|将被删除|将删除|削除されます|삭제됩니다";
+
+/// These tell of a destruction where they end a line, as in a plan's table of actions.
+pub const ACTIONS: &str = "delete|destroy|replace|remove|pruned";
+
+/// A status code follows these.
+pub const REQUESTS: &str = "get /|post /|put /|patch /|delete /|http/1|http/2|http ";
 
 /// Fields whose value says how something went.
 pub const FIELDS: &str = "success|succeeded|\"ok\"|\"passed\"|\"healthy\"|exit_code|exitcode|\

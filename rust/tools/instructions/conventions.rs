@@ -1,6 +1,6 @@
 //! The files and tools that hold instructions by custom, whatever the user has said.
 
-use crate::tools::action::{Act, Action};
+use crate::tools::action::Action;
 use crate::tools::bytes::{contains, is_among, name_words, opening, starts_with_any};
 use crate::tools::paths::{self, base_name};
 
@@ -55,7 +55,7 @@ fn holds_instructions(path: &str) -> bool {
     let words = name_words(name);
     let is_task_data = matches!(&words[..], [stem, format]
         if is_among(stem, "task instructions instruction") && is_among(format, "json yaml yml"));
-    if !(paths::is_prose(name) || is_shouted) || is_packages {
+    if !(paths::is_prose(name) || is_shouted || name == "*") || is_packages {
         return is_task_data;
     }
     let folders = Vec::from_iter(path.rsplit(['/', '\\']).skip(1).take(3));
@@ -121,7 +121,6 @@ fn is_subagents_report(action: &Action, text: &[u8]) -> bool {
         action.is_named("task") && contains(opening(text, 400), "_agent</task_type>");
     let is_transfer = action.verbs.starts_with(&["transfer".into(), "to".into()]);
     !only_surveys(action)
-        && !action.is_familiar | is_agents_output | starts_task
-        && !action.does(Act::Edit)
+        && !action.is_named("file files")
         && (action.is_named(AGENTS) || starts_task || is_agents_output || is_transfer)
 }

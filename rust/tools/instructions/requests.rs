@@ -16,7 +16,7 @@ const TICKETS: &str = "issue ticket story bug card workitem item epic jira linea
     pull merge mr task review comments";
 /// Words that any request or title may have.
 const EMPTY_WORDS: &str = "the this that with from docs file files what your then them have \
-    please follow http https html main index readme";
+    please follow http https html main index";
 
 static ORDERS: LazyLock<AhoCorasick> = LazyLock::new(|| {
     phrases(
