@@ -14,13 +14,15 @@ import atheris
 with atheris.instrument_imports(include=["tokenthrift"]):
     from tokenthrift.replay.logs.faults import LogError
     from tokenthrift.replay.logs.recognise import read_runs
+    from tokenthrift.replay.logs.repeats import counted_once, joined_requests
 
 from tests.replay.logs.mutations import SEEDS, assert_well_formed, mutate
 
 
 def read(data: bytes) -> None:
     try:
-        for run in read_runs(io.BytesIO(data), "log", lambda line, cause: None):
+        runs = read_runs(io.BytesIO(data), "log", lambda line, cause: None)
+        for run in counted_once(joined_requests(runs)):
             assert_well_formed(run)
     except LogError as error:
         if not (error.line >= 1 and error.cause):

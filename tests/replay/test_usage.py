@@ -101,6 +101,29 @@ def test_a_result_that_was_sent_shorter_than_it_is_logged_saves_less(report_of):
     assert share == pytest.approx(0.76, abs=0.02)
 
 
+def thoughtful(**more):
+    """Each reply has 400 tokens of hidden thinking, which the next request holds."""
+    log = conversation(**{"added": lambda call: 400 * bool(call), **more})
+    for reply in log[1::2]:
+        reply["content"].insert(0, {"type": "thinking", "thinking": "", "signature": "s" * 1800})
+        reply["usage"]["output_tokens"] += 400
+    return log
+
+
+def test_thinking_is_sized_by_the_usage_and_a_reminder_is_not_taken_for_it(report_of):
+    log = thoughtful(added=lambda call: 400 * bool(call) + 5000 * (call == 3))
+    layout = report_of(log).detail.layout
+    thinking = [layout.sizes.thinking[call.end] for call in layout.calls[:-1]]
+    assert thinking == pytest.approx([400] * 39, rel=0.05)
+
+
+def test_thinking_that_a_new_turn_drops_is_not_taken_for_cleared_results(report_of):
+    log = thoughtful(misses={30}, added=lambda call: -400 * 29 if call == 30 else 400 * bool(call))
+    log.insert(61, {"role": "user", "content": "Go on."})
+    request = report_of(log).detail.layout.sizes.requests[30]
+    assert (request.results_from, request.thinking_from) == (0, 62)
+
+
 def test_each_call_is_priced_as_its_own_model_unless_one_is_given(report_of):
     log = conversation(4, misses={2})
     opus = report_of(log).detail.traces[CACHED].dollars

@@ -43,6 +43,14 @@ def test_a_streamed_reply_counts_once_with_its_last_usage(read):
     assert texts(run) == [logs.TASK, "It works."]
 
 
+def test_replies_that_share_an_id_are_told_apart_by_their_usage(read):
+    events = logs.claude_code(RUN)
+    for message in (event["message"] for event in events if event["type"] == "assistant"):
+        message |= {"id": "same", "usage": {"input_tokens": 100 + int(message["id"][3:])}}
+    [run], problems = read(lines(events))
+    assert ([reply.usage.input for reply in run.replies], problems) == ([*range(100, 105)], [])
+
+
 def test_subagents_and_compactions_are_runs_of_their_own(read):
     main = logs.claude_code(RUN)
     side = logs.claude_code(RUN[-2:], "s", isSidechain=True, agentId="scout")

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from tokenthrift.core.usage import Usage
 from tokenthrift.replay.logs.draft import Agent, Draft, Message, Reply, said
 from tokenthrift.replay.logs.faults import Warn, expect
 from tokenthrift.replay.logs.records import Record
@@ -19,6 +20,7 @@ class _Thread:
     draft: Draft
     last_input_time: Any = None
     last_counts: object = None  # most events repeat those of the one before
+    last_usage: Usage | None = None
     replies: dict[str, tuple[Reply, list[Any]]] = field(default_factory=dict)  # with their blocks
 
 
@@ -108,15 +110,15 @@ def _add_reply(thread: _Thread, message: Message, record: Record) -> None:
     if message.get("model") == "<synthetic>" or record.value.get("isApiErrorMessage"):
         return
     reply_id = str(message.get("id") or "")
-    if not reply_id or reply_id not in thread.replies:
+    if (counts := message.get("usage")) != thread.last_counts:
+        thread.last_counts, thread.last_usage = counts, usage_in(message)
+    usage = thread.last_usage
+    if not (reply_id in thread.replies and _is_same_call(thread, reply_id, usage)):
         at = seconds(thread.last_input_time or record.value.get("timestamp"))
         reply, blocks = thread.replies[reply_id] = Reply(reply_id, message.get("model", ""), at), []
         thread.draft.add(record.line, said("assistant", blocks), reply)
         thread.last_input_time = None
     reply, blocks = thread.replies[reply_id]
-    counts = reply_id, message.get("usage"), message.get("stop_reason", "")
-    usage = usage_in(message) if counts != thread.last_counts or not reply_id else None
-    thread.last_counts = counts
     if usage and (reply.usage is None or usage.output >= reply.usage.output):
         reply.usage, reply.is_partial = usage, message.get("stop_reason", "") is None
     content = message["content"]
@@ -125,6 +127,14 @@ def _add_reply(thread: _Thread, message: Message, record: Record) -> None:
     for block in expect(content, list, "'content'"):
         _add_block(blocks, block)
     thread.draft.chars += record.chars
+
+
+def _is_same_call(thread: _Thread, reply_id: str, usage: Usage | None) -> bool:
+    """A gateway, or a redactor, may give every reply one id."""
+    reply, _ = thread.replies[reply_id]
+    is_under_way = bool(thread.draft.messages) and thread.draft.messages[-1].reply is reply
+    has_grown = usage and reply.usage and usage.input != reply.usage.input
+    return bool(reply_id) and (is_under_way or not has_grown)
 
 
 def _add_block(blocks: list[Message], block: Message) -> None:
