@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 from tokenthrift._lazy import lazy_exports
 
 if TYPE_CHECKING:
+    from tokenthrift.adapters.langchain.monitor import GeneralMonitorMiddleware
+    from tokenthrift.adapters.langchain.steering import ReasonBlocksMiddleware
     from tokenthrift.adapters.transport import (
         AsyncHttpClient,
         AsyncTransport,
@@ -21,13 +23,12 @@ if TYPE_CHECKING:
     from tokenthrift.core.record import Hint
     from tokenthrift.formats.langchain import hints_given
     from tokenthrift.fsm import DifficultyFSM, FSMState
-    from tokenthrift.monitors import GeneralMonitorMiddleware, GeneralMonitorStats
+    from tokenthrift.monitors import GeneralMonitorStats
     from tokenthrift.state import TraceStateManager
     from tokenthrift.steering import (
         ExperimentReport,
         Pattern,
         ReasonBlocksAPI,
-        ReasonBlocksMiddleware,
         StoreError,
         assign_arm,
     )
@@ -56,10 +57,11 @@ else:
             ".core.prices": "Prices",
             ".core.record": "Hint",
             ".formats.langchain": "hints_given",
-            ".monitors": "GeneralMonitorMiddleware GeneralMonitorStats",
+            ".monitors": "GeneralMonitorStats",
+            ".adapters.langchain.monitor": "GeneralMonitorMiddleware",
+            ".adapters.langchain.steering": "ReasonBlocksMiddleware",
             ".state": "TraceStateManager",
-            ".steering": "ExperimentReport Pattern ReasonBlocksAPI ReasonBlocksMiddleware "
-            "StoreError assign_arm",
+            ".steering": "ExperimentReport Pattern ReasonBlocksAPI StoreError assign_arm",
             ".token_saving": "Compressor TokenSavingMiddleware TokenSavingStats WordClassifier "
             "apply_keep_mask build_steps_from_messages compress_text_perplexity"
             " compress_tool_output make_anthropic_classifier "

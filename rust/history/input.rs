@@ -205,9 +205,11 @@ pub enum Counter {
 
 impl Counter {
     pub fn tokens(self, text: Text<'_>) -> f64 {
+        // A text this long fits no window, so its exact count would only take time.
+        const LONGEST_COUNTED: usize = 4 << 20;
         match self {
-            Self::Estimate => text.estimated_tokens(),
-            Self::Exact => tokens::count(text) as f64,
+            Self::Exact if text.len() <= LONGEST_COUNTED => tokens::count(text) as f64,
+            _ => text.estimated_tokens(),
         }
     }
 }

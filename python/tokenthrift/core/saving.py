@@ -5,7 +5,6 @@ from typing import NamedTuple
 from tokenthrift.core.models import Model
 from tokenthrift.core.usage import Usage
 
-
 # A provider may not cache a shorter prefix.
 _LEAST_CACHED = 4096
 

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 from tokenthrift._lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from tokenthrift.adapters.langchain.monitor import GeneralMonitorMiddleware
     from tokenthrift.core.options import DEFAULT_EARLY_EXIT_TEXT
     from tokenthrift.monitors.policy import GeneralMonitorStats
     from tokenthrift.monitors.replay import detect, replay_hints
@@ -15,7 +14,6 @@ if TYPE_CHECKING:
 __all__ = [
     "DEFAULT_EARLY_EXIT_TEXT",
     "Finding",
-    "GeneralMonitorMiddleware",
     "GeneralMonitorStats",
     "build_steps_from_messages",
     "detect",
@@ -26,7 +24,6 @@ __getattr__ = lazy_exports(
     __name__,
     {
         "tokenthrift.core.options": "DEFAULT_EARLY_EXIT_TEXT",
-        "tokenthrift.adapters.langchain.monitor": "GeneralMonitorMiddleware",
         ".policy": "GeneralMonitorStats",
         ".replay": "detect replay_hints",
         ".steps": "build_steps_from_messages",

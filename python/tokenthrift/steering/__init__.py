@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 from tokenthrift._lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from tokenthrift.adapters.langchain.steering import ReasonBlocksMiddleware
     from tokenthrift.steering.api import ReasonBlocksAPI
     from tokenthrift.steering.experiments import assign_arm
     from tokenthrift.steering.patterns import Pattern
@@ -16,7 +15,6 @@ __all__ = [
     "ExperimentReport",
     "Pattern",
     "ReasonBlocksAPI",
-    "ReasonBlocksMiddleware",
     "StoreError",
     "assign_arm",
 ]
@@ -26,7 +24,6 @@ __getattr__ = lazy_exports(
     {
         ".api": "ReasonBlocksAPI",
         ".experiments": "assign_arm",
-        "tokenthrift.adapters.langchain.steering": "ReasonBlocksMiddleware",
         ".patterns": "Pattern",
         ".report": "ExperimentReport",
         "tokenthrift.store": "StoreError",
