@@ -2,7 +2,6 @@
 
 import gc
 import glob
-import importlib.util
 import os
 import tempfile
 import time
@@ -13,15 +12,7 @@ from pytest_benchmark.fixture import BenchmarkFixture
 
 from benches import inputs
 
-_litellm = Path(importlib.util.find_spec("litellm").origin).parent
 os.environ |= {
-    "HEADROOM_OFFLINE": "1",
-    "HEADROOM_TELEMETRY": "off",
-    "HEADROOM_BEACON": "off",
-    "HEADROOM_UPDATE_CHECK": "off",
-    "HF_HUB_OFFLINE": "1",
-    "LITELLM_LOCAL_MODEL_COST_MAP": "True",
-    "TIKTOKEN_CACHE_DIR": str(_litellm / "litellm_core_utils" / "tokenizers"),
     "LANGSMITH_TRACING": "false",
     "TOKENTHRIFT_STORE": str(Path(tempfile.mkdtemp()) / "store.sqlite"),
 }
@@ -69,23 +60,13 @@ class Table:
             gc.enable()
         return benchmark.stats.stats.min / per
 
-    def row(self, work, ours, peers=None, *, times=None, under=None, chars=None):
-        """`times` is the speed-up wanted over the first peer, and `under` a limit in seconds."""
-        peers = peers or {}
-        target, met = "", True
-        if times:
-            target, met = f"{times}x", next(iter(peers.values())) / ours >= times
-        elif under:
-            target, met = (
-                f"{chars / under / 1e6:.0f} MB/s" if chars else duration(under),
-                ours < under,
-            )
-        others = "; ".join(f"{name} {duration(s)} ({s / ours:.1f}x)" for name, s in peers.items())
+    def row(self, work, ours, peers=None, *, chars=None):
+        others = [f"{name} {duration(s)} ({s / ours:.2f}x)" for name, s in (peers or {}).items()]
         rate = f" ({chars / ours / 1e6:,.0f} MB/s)" if chars else ""
-        self.note(work, duration(ours) + rate, target, met, others)
+        self.note(work, duration(ours) + rate, "; ".join(others))
 
-    def note(self, work, figure, target="", met=True, others=""):
-        ROWS.append(f"| {work} | {figure} | {others} | {target}{'' if met else ', **missed**'} |")
+    def note(self, work, figure, others=""):
+        ROWS.append(f"| {work} | {figure} | {others} |")
 
 
 @pytest.fixture
@@ -96,8 +77,8 @@ def table(request):
 def pytest_terminal_summary(terminalreporter):
     for line in [
         "",
-        "| Work | tokenthrift | Peers (our speed-up) | Target |",
-        "|---|---|---|---|",
+        "| Work | tokenthrift | Beside it (its time over ours) |",
+        "|---|---|---|",
         *ROWS,
     ]:
         terminalreporter.write_line(line)

@@ -42,6 +42,16 @@ def steps() -> list[tuple[str, dict, str]]:
     return found
 
 
+@functools.cache
+def runs() -> list[list[dict]]:
+    """Whole runs in OpenAI's chat format."""
+    found = []
+    for path in RUN_FILES:
+        with gzip.open(path, "rt", encoding="utf-8") as lines:
+            found += [json.loads(line)["messages"] for line in lines]
+    return found or [chat(calls) for calls in range(20, 80)]
+
+
 def results(least: int, count: int = 200) -> list[str]:
     """Typical ASCII results that are longer than `least`."""
     texts = [text for _, _, text in steps() if len(text) > least and text.isascii()]
@@ -100,21 +110,36 @@ def convert(messages: list[dict], form: str) -> list:
 
 
 def _convert(message: dict, form: str) -> dict:
-    if message["role"] == "tool":
-        call_id, text = message["tool_call_id"], message["content"]
-        if form == "Responses":
-            return {"type": "function_call_output", "call_id": call_id, "output": text}
-        return {
-            "role": "user",
-            "content": [{"type": "tool_result", "tool_use_id": call_id, "content": text}],
-        }
-    for call in message.get("tool_calls", ()):
-        if form == "Responses":
-            return {"type": "function_call", "call_id": call["id"], **call["function"]}
-        use = {"type": "tool_use", "id": call["id"], "name": call["function"]["name"]}
-        blocks = [
-            {"type": "text", "text": message["content"]},
-            use | {"input": json.loads(call["function"]["arguments"])},
-        ]
-        return {"role": "assistant", "content": blocks}
-    return message
+    if message["role"] == "user":
+        text = message["content"]
+        shapes = {"Gemini": {"parts": [{"text": text}]}, "Converse": {"content": [{"text": text}]}}
+        return {"role": "user", **shapes.get(form, {"content": text})}
+    return (_result if message["role"] == "tool" else _reply)(message, form)
+
+
+def _result(message: dict, form: str) -> dict:
+    call_id, text = message["tool_call_id"], message["content"]
+    if form == "Responses":
+        return {"type": "function_call_output", "call_id": call_id, "output": text}
+    if form == "Gemini":
+        answer = {"id": call_id, "name": "tool", "response": {"output": text}}
+        return {"role": "user", "parts": [{"function_response": answer}]}
+    block = {"type": "tool_result", "tool_use_id": call_id, "content": text}
+    if form == "Converse":
+        block = {"toolResult": {"toolUseId": call_id, "content": [{"text": text}]}}
+    return {"role": "user", "content": [block]}
+
+
+def _reply(message: dict, form: str) -> dict:
+    [call], text = message["tool_calls"], message["content"]
+    if form == "Responses":
+        return {"type": "function_call", "call_id": call["id"], **call["function"]}
+    name, args = call["function"]["name"], json.loads(call["function"]["arguments"])
+    if form == "Gemini":
+        use = {"function_call": {"id": call["id"], "name": name, "args": args}}
+        return {"role": "model", "parts": [{"text": text}, use]}
+    if form == "Converse":
+        use = {"toolUse": {"toolUseId": call["id"], "name": name, "input": args}}
+        return {"role": "assistant", "content": [{"text": text}, use]}
+    use = {"type": "tool_use", "id": call["id"], "name": name, "input": args}
+    return {"role": "assistant", "content": [{"type": "text", "text": text}, use]}

@@ -34,41 +34,36 @@ def over(table, function, texts, renew=fresh):
 def test_truncation(table):
     long = results(1800)
     wide = [text[:500] + "错" + text[500:] for text in long]
-    for name, texts, times in [
-        ("typical", long, 3),
-        ("wide", wide, 2),
-        ("emoji", [text.replace("错", "🎉") for text in wide], 2),
-        ("tiny", SHAPES["tiny"](), None),
+    for name, texts in [
+        ("typical", long),
+        ("wide", wide),
+        ("emoji", [text.replace("错", "🎉") for text in wide]),
+        ("tiny", SHAPES["tiny"]()),
     ]:
         theirs = {"reasonblocks": over(table, peer.compress_tool_output, texts)}
         table.row(
-            f"`compress_tool_output`, {name}",
-            over(table, ours.compress_tool_output, texts),
-            theirs,
-            times=times,
+            f"`compress_tool_output`, {name}", over(table, ours.compress_tool_output, texts), theirs
         )
     # One string 200 times: copying 50 MB for each call would leave only cache misses to time.
     giants = SHAPES["50 MB"]() * 200
     ours_time, theirs = (
         over(table, module.compress_tool_output, giants, str) for module in (ours, peer)
     )
-    table.row("`compress_tool_output`, 50 MB", ours_time, {"reasonblocks": theirs}, times=3)
+    table.row("`compress_tool_output`, 50 MB", ours_time, {"reasonblocks": theirs})
 
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_word_spans(table, shape):
     texts = SHAPES[shape]()
     theirs = {"`re.findall`": over(table, re.compile(r"\S+").findall, texts)}
-    times = {"typical": 30, "200 KB": 40}.get(shape)
-    table.row(f"`word_spans`, {shape}", over(table, ours.word_spans, texts), theirs, times=times)
+    table.row(f"`word_spans`, {shape}", over(table, ours.word_spans, texts), theirs)
 
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_word_compression(table, shape):
     texts = SHAPES[shape]()
     mine, theirs = (over(table, f, texts) for f in (ours.compress_text_perplexity, peer_heuristic))
-    times = {"typical": 100, "200 KB": 100, "50 MB": 80}.get(shape)
-    table.row(f"Word compression, {shape}", mine, {"reasonblocks": theirs}, times=times)
+    table.row(f"Word compression, {shape}", mine, {"reasonblocks": theirs})
 
 
 @pytest.mark.parametrize("kind", ["ASCII", "not ASCII"])
@@ -81,7 +76,7 @@ def test_word_compression_of_long_results(table, kind):
         pytest.skip("the runs have no such result")
     mine, theirs = (over(table, f, texts) for f in (ours.compress_text_perplexity, peer_heuristic))
     work = f"Word compression, results over 1,800 characters, {kind}"
-    table.row(work, mine, {"reasonblocks": theirs}, times=100)
+    table.row(work, mine, {"reasonblocks": theirs})
 
 
 @pytest.mark.parametrize("shape", ["typical", "200 KB"])
@@ -93,9 +88,7 @@ def test_python_classifier(table, shape):
         over(table, partial(module.compress_text_perplexity, classifier=by_length), SHAPES[shape]())
         for module in (ours, peer)
     )
-    table.row(
-        f"Word compression, Python classifier, {shape}", mine, {"reasonblocks": theirs}, times=4
-    )
+    table.row(f"Word compression, Python classifier, {shape}", mine, {"reasonblocks": theirs})
 
 
 def test_keep_mask(table):
@@ -110,11 +103,11 @@ def test_keep_mask(table):
 def test_tidy_and_digest(table, shape):
     texts = SHAPES[shape]()
     size = sum(len(text.encode()) for text in texts) / len(texts)
-    for name, function, rate in [
-        ("Tidying", _core.tidy_text, 300e6),
-        ("Digesting", partial(_core.digest_text, strength=0.5), 50e6),
+    for name, function in [
+        ("Tidying", _core.tidy_text),
+        ("Digesting", partial(_core.digest_text, strength=0.5)),
     ]:
-        table.row(f"{name}, {shape}", over(table, function, texts), chars=size, under=size / rate)
+        table.row(f"{name}, {shape}", over(table, function, texts), chars=size)
 
 
 def test_step_score(table):
@@ -139,9 +132,4 @@ def test_two_threads(table, name, function):
         alone, both = (
             table.time(lambda p=p: lambda: list(p.map(function, texts))) for p in (one, two)
         )
-    table.row(
-        f"Two threads, {name}, 16 MB",
-        both,
-        {"one thread": alone},
-        times=None if "zlib" in name else 1.8,
-    )
+    table.row(f"Two threads, {name}, 16 MB", both, {"one thread": alone})

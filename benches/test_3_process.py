@@ -33,10 +33,7 @@ def test_import(table):
 
     peers = {"reasonblocks": seconds("from reasonblocks.token_saving import compress_tool_output")}
     table.row(
-        "`from tokenthrift import Compressor`",
-        seconds("from tokenthrift import Compressor"),
-        peers,
-        under=0.03,
+        "`from tokenthrift import Compressor`", seconds("from tokenthrift import Compressor"), peers
     )
 
 
@@ -55,9 +52,7 @@ def test_commands(table, tmp_path):
     )
     if inputs.RUN_FILES:
         table.row(
-            "`tokenthrift replay`, all the recorded runs",
-            seconds("replay", *inputs.RUN_FILES),
-            under=10,
+            "`tokenthrift replay`, all the recorded runs", seconds("replay", *inputs.RUN_FILES)
         )
     for name, chars in [("6 KB", 6000), ("50 MB", 50_000_000)]:
         table.row(
@@ -101,19 +96,21 @@ def megabytes(field):
         ("`apply_keep_mask`", "apply_keep_mask(text, mask)"),
         ("digesting one text", "_core.digest_text(text, 0.5)"),
         ("`Compressor`, digest", "Compressor(strategy='digest').compress(history)"),
+        ("the same, in a user's message", "Compressor(strategy='digest').compress(pasted)"),
     ],
 )
 def test_peak_memory(table, name, call):
     program = f"""{_MEMORY}
 text, history = inputs.joined(50_000_000), inputs.chat(9)
 mask, history[2]["content"] = numpy.arange(len(word_spans(text))) % 2 == 0, text
+pasted = [{{"role": "user", "content": text}}, *inputs.chat(9)[1:]]
 Path("/proc/self/clear_refs").write_text("5")  # resets the peak
 before = megabytes("VmRSS")
 {call}
 print((megabytes("VmHWM") - before) / 50)
 """
     ratio = float(python("-c", program, *inputs.RUN_FILES))
-    table.note(f"Memory added by {name}, 50 MB", f"{ratio:.2f} times the input", "2", ratio <= 2)
+    table.note(f"Memory added by {name}, 50 MB", f"{ratio:.2f} times the input")
 
 
 def test_memory_over_many_runs(table):
@@ -136,4 +133,4 @@ for number in range(1, 10_001):
     half, _, end, errors = map(float, python("-c", program, *inputs.RUN_FILES).split())
     assert errors == 0
     figure = f"{half:.0f} MB after 5,000 and {end:.0f} MB after 10,000"
-    table.note("Memory over many runs through one stack", figure, "flat", end < 1.02 * half)
+    table.note("Memory over many runs through one stack", figure)

@@ -3,13 +3,10 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from functools import partial
-from typing import TYPE_CHECKING, Any, Concatenate, Literal, NamedTuple, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, Literal, NamedTuple, ParamSpec, Self, TypeVar
 
 from tokenthrift.core import checks
 from tokenthrift.core.prices import Prices, checked_prices
-
-if TYPE_CHECKING:
-    from tokenthrift.store import Location
 
 Args = ParamSpec("Args")
 Value = TypeVar("Value")
@@ -124,7 +121,7 @@ class MiddlewareOptions(EarlyExitOptions):
 class HttpOptions(EarlyExitOptions):
     strategy: Literal["head_tail", "digest"] = _option("digest", _strategy)
     enable_early_exit: bool = _option(False, _flag)
-    store: "Location" = _option(None, lambda _, location: location)  # checked as it is resolved
+    store: Any = _option(None, lambda _, place: place)  # a `store.Location`, checked when opened
 
 
 def takes(
