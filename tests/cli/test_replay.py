@@ -56,6 +56,7 @@ def test_it_says_when_compression_would_not_pay():
         (LOG, ["--strategy", "head_tail"], "tokenthrift run --strategy head_tail -- COMMAND"),
         (LOG, ["--strength", "0.7"], "tokenthrift run --option digest_strength=0.7 -- COMMAND"),
         (logs.pretty(cline(RUN)), [], 'Compressor(strategy="digest", is_tool_output=PREDICATE)'),
+        (logs.FORMATS["gemini"](RUN), [], 'Compressor(strategy="digest")'),
         (LANGCHAIN, [], 'TokenSavingMiddleware(strategy="digest", enable_prompt_caching=True)'),
         (LANGCHAIN, ["--model", "gpt-5.2"], 'TokenSavingMiddleware(strategy="digest")'),
     ],
@@ -63,7 +64,8 @@ def test_it_says_when_compression_would_not_pay():
 )
 def test_it_leads_with_the_money_and_the_way_to_get_it(log, arguments, line):
     report = json.loads(replay("--json", *arguments, log=log).stdout)
-    first, second, _, _, way, *_ = replay(*arguments, log=log).stdout.splitlines()
+    first, second, *rest = replay(*arguments, log=log).stdout.splitlines()
+    way = next(line for line in rest if line.startswith("  "))
     cost = report["total"]["cost"]
     amounts = [float(amount) for amount in re.findall(r"\$(\d+\.\d+)", first + second)]
     best = cost[report["best"]]

@@ -18,6 +18,7 @@ _WAY_TITLES = {
     Agent.CODEX: "start Codex with",
     Agent.LANGCHAIN: "add this middleware to your agent",
     Agent.TEXT: "use native tool calls, or mark tool output in your loop",
+    Agent.UNPROXIED: "shorten the requests in your own loop, as `run` does not serve this API",
     Agent.OTHER: "start your agent's command with",
 }
 
@@ -83,6 +84,8 @@ def _line(agent: Agent, strategy: str, totals: Totals) -> str:
         if any(totals.settings.facts(name).cache == "breakpoints" for name in totals.basis.models):
             options = {"enable_prompt_caching": True, **options}
         return f"TokenSavingMiddleware({_keywords(strategy, options)})"
+    if agent == Agent.UNPROXIED:
+        return f"Compressor({_keywords(strategy, options)})"
     if agent == Agent.TEXT:
         return f"Compressor({_keywords(strategy, options)}, is_tool_output=PREDICATE)"
     flags = ["--strategy", strategy] * (strategy != _PREFERRED) + list(_option_flags(options))

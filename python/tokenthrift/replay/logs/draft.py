@@ -19,6 +19,7 @@ class Agent(StrEnum):
     CODEX = "codex"
     LANGCHAIN = "langchain"
     TEXT = "text"  # its tools' output goes in user messages
+    UNPROXIED = "unproxied"  # it calls an API that the proxy does not serve
     OTHER = "other"
 
 

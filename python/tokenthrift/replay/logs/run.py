@@ -8,10 +8,15 @@ from typing import Any, NamedTuple
 
 from tokenthrift.core.prompt import REPLY, RESULT, SYSTEM, Entry
 from tokenthrift.formats import format_of
+from tokenthrift.formats.converse import CONVERSE
+from tokenthrift.formats.gemini import GEMINI
+from tokenthrift.formats.langchain import LANGCHAIN_MESSAGES
 from tokenthrift.replay.logs import faults
 from tokenthrift.replay.logs.draft import Agent, Draft, Message, Reply
 from tokenthrift.replay.logs.faults import LogError, Warn, blaming, expect
-from tokenthrift.replay.logs.saved import as_sent, is_langchain, reply_in
+from tokenthrift.replay.logs.saved import as_sent, reply_in
+
+_AGENTS = {LANGCHAIN_MESSAGES: Agent.LANGCHAIN, GEMINI: Agent.UNPROXIED, CONVERSE: Agent.UNPROXIED}
 
 
 class Run(NamedTuple):
@@ -34,9 +39,9 @@ def finish(draft: Draft, name: str, warn: Warn) -> Run | None:
     for position, (line, logged, reply) in enumerate(draft.messages):
         with blaming(line, f"message {position + 1}"):
             message = as_sent(expect(logged, dict, "it"))
-            if is_langchain(message):
-                agent = Agent.LANGCHAIN
-            for entry in format_of([message]).entries(message, position):
+            format = format_of([message])
+            agent = _AGENTS.get(format, agent)
+            for entry in format.entries(message, position):
                 if entry.unknown:
                     unknown.setdefault(entry.unknown, line)
                 if entry.role == REPLY:

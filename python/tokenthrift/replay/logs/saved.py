@@ -51,10 +51,6 @@ def as_sent(message: Message) -> Message:
     return _with_text(message, "output")
 
 
-def is_langchain(message: Message) -> bool:
-    return "role" not in message and message["type"] in _LANGCHAIN_KINDS
-
-
 def reply_in(message: Message) -> Reply | None:
     """What a saved reply, or a whole response, says of its call."""
     metadata = message.get("response_metadata") or {}

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from tokenthrift.replay.logs.draft import (
+    Agent,
     Draft,
     Message,
     Reply,
@@ -43,7 +44,7 @@ class GeminiCli:
 
     def close(self) -> Iterator[Draft]:
         """The replies that an earlier draft has too are known by their ids."""
-        draft = Draft(has_gaps=True)
+        draft = Draft(agent=Agent.UNPROXIED, has_gaps=True)
         for line, message in self._messages.values():
             with blaming(line, "the message"):
                 _add_message(draft, line, message)
