@@ -54,13 +54,13 @@ const SMALL_RESULT_AGE: usize = 31;
 /// At strength 0.5, the least chance of use in a model call for which a token is kept: for the
 /// sake of a name or a number in it, and of a line that the agent may quote.
 const FACT_PRICE: f32 = 2.6e-5;
-const QUOTE_PRICE: f32 = 1.05e-5;
+const QUOTE_PRICE: f32 = 1.0e-5;
 /// What a batch keeps is written to the cache again, and is seldom cut further.
-const BATCHED_PRICE_FACTOR: f32 = 4.2;
+const BATCHED_PRICE_FACTOR: f32 = 4.0;
 const HARD_STAGE_FACTORS: [f32; 3] = [1.0, 8.0, 64.0];
 /// The length of a run, and the code read lately, at which the prices hold as they are.
 const USUAL_CALLS: f32 = 20.0;
-const USUAL_READING_BYTES: f32 = 50_000.0;
+const USUAL_READING_BYTES: f32 = 40_000.0;
 const READING_DECAY: f32 = 0.97;
 /// The size of an unfamiliar tool's digest: no more than the default head and tail.
 const ANSWER_BYTES: f32 = 1600.0;

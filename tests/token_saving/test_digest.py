@@ -257,7 +257,7 @@ def test_small_and_exact_results_stay_whole():
 
 def test_estimates_are_close_and_change_nothing():
     def run(estimates):
-        digester = Digester(0.6)
+        digester = Digester(0.8)
         result, _ = digester.add_result(call(digester, "bash", command="cat b.py"), SOURCE)
         guess = digester.estimate(result, 1) if estimates else None
         return guess, digester.digest(result, 1), aged(digester, result, 40)
