@@ -7,7 +7,7 @@ from tests.cli.command import run
 from tests.replay import sample_logs as logs
 from tests.replay.agent_logs import WITH_USAGE, cline
 
-RUN = logs.turns(30)
+RUN = logs.turns(60)
 LOG = logs.FORMATS["chat run a line"](RUN)
 LANGCHAIN = logs.FORMATS["langchain dumpd"](RUN)
 
@@ -30,7 +30,7 @@ def test_the_same_run_in_each_format_gives_the_same_figures():
 def test_the_table_shows_the_figures_of_the_json():
     figures, result = total(), replay()
     assert (result.exit_code, result.stderr) == (0, "")
-    assert "1 run, 31 model calls, priced as claude-sonnet-4-6" in result.stdout
+    assert "1 run, 61 model calls, priced as claude-sonnet-4-6" in result.stdout
     bills = [line.split() for line in result.stdout.splitlines() if "Whole bill" in line]
     for row, setting in zip(bills, ("cached", "uncached"), strict=True):
         saved = [
