@@ -155,11 +155,16 @@ impl Walk<'_> {
         } else if let Ok(bytes) = value.cast::<PyBytes>() {
             return Ok(Some(xxh3_64(bytes.as_bytes())));
         } else {
-            let py = value.py();
+            let (py, mut is_opaque) = (value.py(), true);
             for name in [intern!(py, "__dict__"), intern!(py, "__pydantic_extra__")] {
                 if let Some(Ok(dict)) = value.getattr_opt(name)?.map(Bound::cast_into::<PyDict>) {
                     self.add_fields(&dict, level, &mut fields)?;
+                    is_opaque = false;
                 }
+            }
+            // A date, a decimal or a set has no fields, and is told from another by how it prints.
+            if is_opaque && let Ok(printed) = value.str() {
+                return Ok(Some(mix(borrow(&printed)?.hash(), 3)));
             }
         }
         Ok(match fields {
