@@ -84,6 +84,8 @@ pub struct History<S> {
     open: Option<(Moment, Verdict)>,
     /// Calls up to this one have been counted in someone's stats.
     counted: usize,
+    /// The tokens that were freed to fit past calls which have no record.
+    freed_in_replay: f64,
 }
 
 impl<S: Source> History<S> {
@@ -102,6 +104,7 @@ impl<S: Source> History<S> {
             last_preamble: None,
             open: None,
             counted,
+            freed_in_replay: 0.0,
         }
     }
 
@@ -159,7 +162,13 @@ impl<S: Source> History<S> {
             }
             (Some((_, open)), _) => open,
             (None, _) => {
-                self.decide(Moment { at: None, refused_at: None, ..moment }, record.as_ref())?
+                let before = self.ledger.size(&self.items);
+                let past = Moment { at: None, refused_at: None, ..moment };
+                let verdict = self.decide(past, record.as_ref())?;
+                if record.is_none() && !verdict.record.relief.is_empty() {
+                    self.freed_in_replay += before - self.ledger.size(&self.items);
+                }
+                verdict
             }
         };
         if let Some(usage) = usage {
@@ -291,8 +300,11 @@ impl<S: Source> History<S> {
         let room = self.gauge.room(self.terms.window);
         let Some(refused_at) = moment.refused_at else { return room };
         let size = self.ledger.size(&self.items);
-        let is_told = refused_at > self.terms.window;
-        room.min(size * if is_told { 0.9 * self.terms.window / refused_at } else { AFTER_REFUSAL })
+        if refused_at <= self.terms.window {
+            return room.min(size * AFTER_REFUSAL);
+        }
+        // The refused request was made before this window was known, so it still held those.
+        room.min((size + self.freed_in_replay) * 0.9 * self.terms.window / refused_at)
     }
 
     /// Books the request as it now stands, and chooses its breakpoint.
