@@ -62,6 +62,7 @@ class Planning:
                     entries = entries_from(self._start)
                 history = self._start_afresh(terms, entries)
             self.edits.add(entries)
+            _doubt_summed_usage(entries)
             answer = history.plan(entries, preamble=preamble, at=at, refused_at=refused_at)
             if isinstance(answer, Plan):
                 self.edits.take_in(answer)
@@ -102,3 +103,13 @@ class Planning:
         if self._history:
             for key, mask in masks.items():
                 self._history.set_grades(int(key, 16), mask.encode().translate(DIGITS_TO_GRADES))
+
+
+def _doubt_summed_usage(entries: list[Entry]) -> None:
+    """Where the provider ran tools, the usage is a sum over its rounds, and no request's size."""
+    reply = None
+    for entry in entries:
+        if entry.role == REPLY and not entry.continues:
+            reply = entry
+        elif entry.is_inline and reply and reply.usage:
+            reply.usage = reply.usage._replace(input=0)
