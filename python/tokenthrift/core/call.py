@@ -87,10 +87,11 @@ class Call(Generic[Request]):
         if "thinking" in (refusal.cause, *causes):
             # This needs no policy, so it works after an internal error too.
             request = format.write(request, Patch(unthought=range(len(format.messages(request)))))
-        if format.messages(request) == format.messages(self.request):
+        if request == self.request:
             return False
         if "thinking" in (refusal.cause, *causes):
-            record.recovered, record.after = format.read(request).model, None
+            prompt = self._boundary.guarded(format.read, request)
+            record.recovered, record.after = prompt.model if prompt else "", None
         logger.warning(_RECOVERING[refusal.cause])
         self._prepared = prepared._replace(request=request)
         self._save()

@@ -66,6 +66,8 @@ def _lookup(name: str) -> Model:
 
 
 def _rules_for(name: str) -> Model:
+    # Some gateways put the version first, as Anthropic once did.
+    name = re.sub(r"claude[-_](\d(?:[-._]\d)?)[-_]([a-z]+).*", r"\2-\1", name)
     for family, since, model in _RULES:
         # A minor version has at most two digits; what is longer is a date.
         found = re.search(rf"(?:{family})[- _]?(\d)(?!\d)(?:[-._](\d\d?)(?!\d))?", name)

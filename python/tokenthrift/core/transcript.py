@@ -9,7 +9,7 @@ from tokenthrift.core.boundary import Boundary
 from tokenthrift.core.entries import entries_of
 from tokenthrift.core.format import Format
 from tokenthrift.core.memo import Conversation
-from tokenthrift.core.prompt import REPLY, Entry
+from tokenthrift.core.prompt import REPLY, RESULT, Entry
 from tokenthrift.core.records import RecordStore
 
 
@@ -28,14 +28,14 @@ class Transcript:
 
     def entries_from(self, start: int) -> list[Entry]:
         entries = entries_of(self.format, self.messages, start, self.is_tool_output)
-        for entry in entries:
-            if entry.unknown:
-                self.boundary.notices.give(
-                    f"{self.format.name} parts of the type {entry.unknown!r:.60} are not known, "
-                    "and are sent whole. To have a tool's output shortened, return it as text."
-                )
         if self.records:
             self._fetch_records(self.records, entries)
+        for entry in entries:
+            if entry.unknown and entry.role == RESULT:
+                self.boundary.notices.give(
+                    f"{self.format.name} tool output of the type {entry.unknown!r:.60} cannot be "
+                    "shortened, and is sent whole. Where the tool is your own, return text."
+                )
         return entries
 
     def unread_by(self, conversation: Conversation) -> list[Entry]:

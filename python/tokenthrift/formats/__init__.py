@@ -26,17 +26,23 @@ FORMATS: tuple[SdkFormat, ...] = (
 
 def format_of(messages: Sequence[object], request: Mapping[str, Any] | None = None) -> SdkFormat:
     """The first message that only one format has decides. With none, the other arguments do."""
+    request = request or {}
+    for sure in (GEMINI, CONVERSE):  # each has an argument that no other has
+        if sure.owns_request(request):
+            return sure
     for position, message in enumerate(messages):
         found = fields(message)
         for format in FORMATS:
             if format.owns_message(found):
                 return format
         if not found.keys() & {"role", "type", "id"}:
+            if any(GEMINI.owns_message(fields(later)) for later in messages):
+                return GEMINI  # which takes a bare string as the user's turn
             raise TypeError(
                 f"message {position} is a {type(message).__name__} with no 'role' or 'type'; "
                 "expected a LangChain, OpenAI, Anthropic, Gemini or Bedrock Converse message"
             )
-    return next((format for format in FORMATS if format.owns_request(request or {})), OPENAI_CHAT)
+    return next((format for format in FORMATS if format.owns_request(request)), OPENAI_CHAT)
 
 
 def read_entries(messages: Sequence[object]) -> list[Entry]:

@@ -4,17 +4,18 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tokenthrift.core.patch import Mark, Patch
-from tokenthrift.core.prompt import REPLY, RESULT, SYSTEM, USER, Entry, Markers, Prompt, ToolCall
+from tokenthrift.core.prompt import REPLY, RESULT, SYSTEM, USER, Entry, Markers, Prompt
 from tokenthrift.core.usage import Usage
 from tokenthrift.formats import content
 from tokenthrift.formats.base import Arguments, MessagesOnly, SdkFormat, argument, count
 from tokenthrift.formats.markers import KEY, lifetime, lifetimes, marked, marker
 from tokenthrift.formats.preamble import preamble_of
+from tokenthrift.formats.server_tools import SERVER_CALLS, call_of, read_blocks
 from tokenthrift.formats.values import fields, listed, replaced
 
 THINKING_BLOCKS = frozenset({"thinking", "redacted_thinking"})
-_CALL_BLOCKS = frozenset({"tool_use", "mcp_tool_use"})
-_OWN_BLOCKS = THINKING_BLOCKS | _CALL_BLOCKS | {"tool_result", "server_tool_use", "compaction"}
+_OWN_BLOCKS = THINKING_BLOCKS | SERVER_CALLS | {"tool_use", "tool_result", "compaction"}
+_OWN_ARGUMENTS = frozenset({"system", "thread", "betas", "context_management"})
 _BINDING_BETA = "thinking-binding-controls-2026-08-01"
 # Claude Code's first system block differs from call to call, and the API does not read it as text.
 _ATTRIBUTION = "x-anthropic-billing-header"
@@ -28,7 +29,7 @@ class Anthropic(SdkFormat):
         return any(block.get("type") in _OWN_BLOCKS or "source" in block for block in blocks)
 
     def owns_request(self, request: Arguments) -> bool:
-        return "system" in request or str(request.get("model")).startswith("claude")
+        return _has_own_arguments(request) or str(request.get("model")).startswith("claude")
 
     def read(self, request: Arguments) -> Prompt:
         system, tools = request.get("system"), listed(request.get("tools"))
@@ -54,7 +55,7 @@ class Anthropic(SdkFormat):
     def entries(self, message: object, position: int) -> Sequence[Entry]:
         found = fields(message)
         role, blocks = found.get("role"), found.get("content")
-        if "content" not in found:
+        if "content" not in found and "output_config" not in found:
             raise self.unknown_shape(message)
         if role == "assistant":
             return _reply(Entry(REPLY, position), blocks)
@@ -67,14 +68,20 @@ class Anthropic(SdkFormat):
                 results.append(_result(fields(block), position, index))
             else:
                 content.read_block(own, block, ("content", index))
-        own.unknown = ""  # nothing of the user's is shortened anyway
         return results if results and len(results) == len(blocks) else [*results, own]
 
     def write(self, request: Arguments, patch: Patch) -> Arguments:
         sent = self.with_end_markers(super().write(request, patch), patch)
+        if patch.end_ttl and KEY in sent and not self._is_surely_ours(request):
+            # OpenAI's SDK reaches Claude too, and refuses an argument that it does not know.
+            sent["extra_body"] = {**fields(sent.get("extra_body")), KEY: sent.pop(KEY)}
         if patch.asks_to_drop_thinking:
             _ask_to_drop_thinking(sent)
         return sent
+
+    def _is_surely_ours(self, request: Arguments) -> bool:
+        messages = map(fields, self.messages(request))
+        return _has_own_arguments(request) or any(map(self.owns_message, messages))
 
     def with_end_markers(self, request: Arguments, patch: Patch) -> dict[str, Any]:
         sent = dict(request)
@@ -108,32 +115,31 @@ def _reply(reply: Entry, blocks: Any) -> list[Entry]:
     """The reply, and then the results of the tools that the provider ran within it."""
     if not isinstance(blocks, list | tuple):
         return [content.read_content(reply, blocks, ("content",))]
-    entries, calls = [reply], []
+    calls, others = [], []
     for index, block in enumerate(blocks):
         found = fields(block)
         kind = found.get("type")
-        if kind in _CALL_BLOCKS:
-            name, is_from_code = str(found.get("name")), content.is_from_code(found)
-            calls.append(ToolCall(str(found.get("id")), name, found.get("input"), is_from_code))
+        if kind == "tool_use":
+            calls.append(call_of(found))
         elif kind in THINKING_BLOCKS:
             sealed = found.get("signature") or found.get("data")
             content.add_thinking(reply, found.get("thinking"), sealed, is_signed=True)
-        elif kind == "mcp_tool_result":
-            entries.append(_result(found, reply.position, index))
-            entries[-1].is_inline = True
         else:
-            content.read_block(reply, block, ("content", index))
-            if kind == "compaction" and (found.get("content") or found.get("encrypted_content")):
-                reply.is_fresh_start = reply.is_kept = True
-            reply.is_kept |= kind in ("tool_search_tool_result", "mcp_tool_listing")
-    reply.calls, reply.unknown = calls, ""
-    return entries
+            others.append((block, ("content", index)))
+    reply.calls = calls
+    return read_blocks(reply, others)
 
 
 def _result(block: Mapping[str, Any], position: int, index: int) -> Entry:
-    result = Entry(RESULT, position, block=index)
-    result.call_id, result.is_error = str(block.get("tool_use_id")), bool(block.get("is_error"))
+    result = Entry(RESULT, position, block=index, call_id=str(block.get("tool_use_id")))
+    result.is_error = bool(block.get("is_error")) or block.get("status") == "failed"
+    result.is_kept = block.get("status") == "running"  # later results will need its call
     return content.read_content(result, block.get("content"), ("content", index, "content"))
+
+
+def _has_own_arguments(request: Arguments) -> bool:
+    has_tools = any("input_schema" in fields(tool) for tool in listed(request.get("tools")))
+    return has_tools or bool(request.keys() & _OWN_ARGUMENTS)
 
 
 def _is_direct(model: str) -> bool:
@@ -142,9 +148,9 @@ def _is_direct(model: str) -> bool:
 
 
 def _betas(request: Arguments) -> list[str]:
-    headers = fields(request.get("extra_headers"))
+    headers = request.get("extra_headers") or {}
     in_headers = [value for name, value in headers.items() if name.lower() == "anthropic-beta"]
-    return [*listed(request.get("betas")), *in_headers]
+    return [*listed(request.get("betas")), *filter(None, in_headers)]
 
 
 def _ask_to_drop_thinking(request: dict[str, Any]) -> None:
@@ -153,7 +159,7 @@ def _ask_to_drop_thinking(request: dict[str, Any]) -> None:
     thinking["block_binding"] = {"prefix_mismatch_behavior": "drop_block"}
     request["extra_body"] = {**fields(request.get("extra_body")), "thinking": thinking}
     betas = ",".join(dict.fromkeys([*_betas(request), _BINDING_BETA]))
-    headers = fields(request.get("extra_headers"))
+    headers = request.get("extra_headers") or {}
     others = {name: value for name, value in headers.items() if name.lower() != "anthropic-beta"}
     request["extra_headers"] = {**others, "anthropic-beta": betas}
 

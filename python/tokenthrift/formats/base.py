@@ -11,7 +11,7 @@ from tokenthrift.core.prompt import Entry, Path, Place, Prompt
 from tokenthrift.core.usage import Usage
 from tokenthrift.formats.markers import marked, unmarked
 from tokenthrift.formats.refusals import refusal_in
-from tokenthrift.formats.values import fields, put, replaced
+from tokenthrift.formats.values import fields, listed, put, replaced
 
 Arguments = Mapping[str, Any]
 """The body of an HTTP request, or the keywords of an SDK's call."""
@@ -63,6 +63,8 @@ class BaseFormat(ABC, Generic[Request]):
             messages.insert(note.position, self.user_message(note))
         if patch.unthought or patch.folded:
             messages = [message for message in messages if message is not None]
+        if patch.notes and self._parts_system_from_reply(request, patch):
+            messages = _with_system_last(messages)
         return self.with_messages(request, messages)
 
     def shorten(self, messages: list[Any], patch: Patch) -> None:
@@ -104,9 +106,15 @@ class BaseFormat(ABC, Generic[Request]):
         )
 
     def _without_blocks(self, message: Any, left_out: Collection[int]) -> Any:
-        blocks = fields(message)[self.blocks_key]
+        blocks = listed(message) or fields(message)[self.blocks_key]
         kept = [block for index, block in enumerate(blocks) if index not in left_out]
-        return replaced(message, self.blocks_key, kept)
+        return kept if blocks is message else replaced(message, self.blocks_key, kept)
+
+    def _parts_system_from_reply(self, request: Request, patch: Patch) -> bool:
+        messages, folded = self.messages(request), patch.folded
+        starts = [at for at in folded if at - 1 not in folded]
+        starts += [note.position for note in patch.notes]
+        return any(at > 1 and _role(messages[at - 1]) == "system" for at in starts)
 
 
 class SdkFormat(BaseFormat[Arguments]):
@@ -129,6 +137,27 @@ class SdkFormat(BaseFormat[Arguments]):
         copy = MessagesOnly(request) if isinstance(request, MessagesOnly) else dict(request)
         copy[self.messages_key] = messages
         return copy
+
+
+def _role(message: object) -> object:
+    found = fields(message)
+    return found.get("role") or found.get("type")
+
+
+def _with_system_last(messages: list[Any]) -> list[Any]:
+    """In mid conversation, Claude takes a system message only just before a reply."""
+    ordered: list[Any] = []
+    waiting: list[Any] = []
+    for message in messages:
+        role = _role(message)
+        if role == "system" and ordered and (waiting or _role(ordered[-1]) != "system"):
+            waiting.append(message)
+        elif role in ("user", "human"):
+            ordered.append(message)
+        else:
+            ordered += [*waiting, message]
+            waiting = []
+    return ordered + waiting
 
 
 def argument(request: Arguments, key: str) -> Any:

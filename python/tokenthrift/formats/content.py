@@ -6,17 +6,20 @@ from typing import Any
 from tokenthrift.core.prompt import Entry, Path, Place
 from tokenthrift.formats.values import as_json, fields, listed
 
-TEXT_BLOCKS = frozenset({"text", "input_text", "output_text"})
-IMAGE_BLOCKS = frozenset({"image", "image_url", "input_image", "computer_screenshot"})
+TEXT_BLOCKS = frozenset({"text", "input_text", "output_text", "text-plain", None})
+IMAGE_BLOCKS = frozenset({"image", "image_url", "input_image"})
 _FILE_BLOCKS = frozenset(
-    {"document", "file", "input_file", "audio", "input_audio", "video", "media", "text-plain"}
+    {"document", "file", "input_file", "media", "text-plain", "image_generation_call"}
+    | {"audio", "input_audio", "audio_url", "video", "input_video", "video_url"}
 )
 _OTHER_BLOCKS = frozenset({"tool_reference", "browser_state", "refusal", "container_upload"})
 
 # What Claude bills for an image at the size that it scales most down to. Usage corrects it.
 IMAGE_TOKENS = 1600
 _FILE_BYTES_PER_TOKEN = 30
-_CHARS_PER_TOKEN = 4
+# A scan or a recording is mostly bytes that cost nothing, and too high a guess folds the history.
+_MOST_FILE_TOKENS = 16_000
+CHARS_PER_TOKEN = 4
 # A signature is base64 of the whole thinking, which may be hidden, and of about this much more.
 _SIGNATURE_FRAME_BYTES = 200
 
@@ -29,7 +32,7 @@ def read_content(entry: Entry, content: Any, path: Path) -> Entry:
         for index, block in enumerate(content):
             read_block(entry, block, (*path, index))
     elif content is not None:
-        add_media(entry, content, IMAGE_TOKENS)
+        add_other(entry, content, type(content).__name__)
     return entry
 
 
@@ -38,7 +41,9 @@ def read_block(entry: Entry, block: Any, path: Path) -> None:
         return add_text(entry, block, path)
     found = fields(block)
     kind = found.get("type")
-    if kind in TEXT_BLOCKS and isinstance(found.get("text"), str):
+    if not isinstance(kind, str | None):  # a tool's own data, as with a JSON schema
+        add_other(entry, block, "untyped")
+    elif kind in TEXT_BLOCKS and isinstance(found.get("text"), str):
         add_text(entry, found["text"], (*path, "text"))
     elif kind in IMAGE_BLOCKS:
         add_image(entry, block, path)
@@ -48,9 +53,9 @@ def read_block(entry: Entry, block: Any, path: Path) -> None:
         key = _AS_TEXT[source["type"]]
         read_content(entry, source.get(key), (*path, "source", key))
     elif kind in _FILE_BLOCKS:
-        add_file(entry, block)
+        add_file(entry, block, kind)
     elif "cachePoint" not in found:
-        add_other(entry, block, "" if kind in _OTHER_BLOCKS else str(kind))
+        add_other(entry, block, "" if kind in _OTHER_BLOCKS else str(kind or "untyped"))
         entry.is_kept |= kind == "tool_reference"  # the tool is loaded only while this stays
 
 
@@ -73,20 +78,24 @@ def add_image(entry: Entry, block: object, path: Path) -> None:
     add_media(entry, block, 0)
 
 
-def add_file(entry: Entry, block: object) -> None:
-    add_media(entry, block, max(IMAGE_TOKENS, len(as_json(block)) // _FILE_BYTES_PER_TOKEN))
+def add_file(entry: Entry, block: object, kind: str = "") -> None:
+    """`kind` names it in the notice that it cannot be shortened."""
+    is_image = "image" in str(fields(block).get("type"))
+    tokens = 0 if is_image else len(as_json(block)) // _FILE_BYTES_PER_TOKEN
+    add_media(entry, block, min(max(tokens, IMAGE_TOKENS), _MOST_FILE_TOKENS))
+    entry.unknown = entry.unknown or kind
 
 
 def add_other(entry: Entry, block: object, unknown: str = "") -> None:
     """A part that is sent as it is, and costs about what its JSON does."""
-    add_media(entry, block, len(as_json(block)) // _CHARS_PER_TOKEN)
+    add_media(entry, block, len(as_json(block)) // CHARS_PER_TOKEN)
     entry.unknown = entry.unknown or unknown
 
 
 def add_thinking(entry: Entry, text: object, sealed: object, *, is_signed: bool) -> None:
     """`sealed` is its signature, or its encrypted form."""
     hidden = len(sealed) * 3 // 4 - _SIGNATURE_FRAME_BYTES if isinstance(sealed, str | bytes) else 0
-    entry.thinking += 1 + max(len(text) if isinstance(text, str) else 0, hidden) // _CHARS_PER_TOKEN
+    entry.thinking += 1 + max(len(text) if isinstance(text, str) else 0, hidden) // CHARS_PER_TOKEN
     entry.is_signed |= is_signed
 
 

@@ -30,7 +30,8 @@ class Converse(SdkFormat):
 
     def owns_message(self, found: Mapping[str, Any]) -> bool:
         blocks = listed(found.get("content"))
-        return any(isinstance(block, dict) and block and "type" not in block for block in blocks)
+        is_turn = found.get("role") in ("user", "assistant")
+        return is_turn and any(isinstance(it, dict) and it and "type" not in it for it in blocks)
 
     def owns_request(self, request: Arguments) -> bool:
         return "modelId" in request
@@ -67,7 +68,7 @@ class Converse(SdkFormat):
                 content.add_thinking(own, said.get("text"), sealed, is_signed=bool(sealed))
             else:
                 _read_block(own, block, ("content", index))
-        own.calls, own.unknown = calls, ""
+        own.calls = calls
         if own.role == REPLY:  # with results, those of tools that the provider ran
             for result in results:
                 result.is_inline = True
@@ -131,8 +132,8 @@ def _read_block(entry: Entry, block: Mapping[str, Any], path: Path) -> None:
     elif "searchResult" in block:
         for number, passage in enumerate(listed(block["searchResult"].get("content"))):
             _read_block(entry, passage, (*path, "searchResult", "content", number))
-    elif block.keys() & {"document", "video", "audio"}:
-        content.add_file(entry, block)
+    elif kinds := block.keys() & {"document", "video", "audio"}:
+        content.add_file(entry, block, min(kinds))
     elif "cachePoint" not in block:
         content.add_other(entry, block, next(iter(block), ""))
 

@@ -13,6 +13,7 @@ from tokenthrift.core.prompt import (
     SYSTEM,
     USER,
     Entry,
+    Path,
     Prompt,
     ToolCall,
 )
@@ -27,6 +28,7 @@ from tokenthrift.formats.openai_chat import (
     has_signed_thinking,
     read_thinking_beside,
 )
+from tokenthrift.formats.server_tools import read_blocks
 from tokenthrift.formats.values import fields, listed, replaced, without
 
 RECORD_KEY = "tokenthrift"
@@ -36,7 +38,7 @@ HINT_KEY = "tokenthrift_hint"
 
 THINKING_BLOCKS = frozenset({"thinking", "redacted_thinking", "reasoning_content", "reasoning"})
 _CALL_BLOCKS = frozenset({"tool_use", "tool_call", "function_call", "custom_tool_call"})
-_TAGS = ("additional_kwargs", "response_metadata")
+_SEALS = ("signature", "data", "encrypted_content", "redacted_content")
 _SUMMARY_SOURCES = ("summarization", "tokenthrift")
 
 
@@ -52,9 +54,9 @@ class LangChain(BaseFormat[Request]):
             return OPENAI_CHAT.entries(message, position)
         kind = found["type"]
         if kind in ("ai", "AIMessageChunk"):
-            return (_reply(found, position),)
-        if kind in ("tool", "ToolMessageChunk"):
-            result = Entry(RESULT, position, call_id=found["tool_call_id"])
+            return _reply(found, position)
+        if kind in ("tool", "ToolMessageChunk", "function"):
+            result = Entry(RESULT, position, call_id=found.get("tool_call_id", ""))
             result.tool, result.is_error = found.get("name") or "", found.get("status") == "error"
             return (content.read_content(result, found["content"], ("content",)),)
         entry, tags = (
@@ -65,24 +67,7 @@ class LangChain(BaseFormat[Request]):
         if HINT_KEY in tags:
             entry.role, entry.hint = HINT, Hint.from_json(tags[HINT_KEY])
             entry.is_kept = entry.hint.holds_rules
-        content.read_content(entry, found["content"], ("content",)).unknown = ""
-        return (entry,)
-
-    def shorten(self, messages: list[Any], patch: Patch) -> None:
-        """Copying every shortened result anew would be most of a call's work. So the copy of a
-        plain one serves its conversation again, for as long as nobody changes it."""
-        copies: dict[int, Any] = patch.copies
-        for position, texts in patch.texts.items():
-            message = messages[position]
-            held = copies.get(position)
-            if held and vars(held[0]) == held[1] and _is_plain_result(vars(message)):
-                messages[position] = held[0]
-                continue
-            messages[position] = copy = self.with_texts(message, texts)
-            found = fields(copy)
-            if _is_plain_result(found) and found["id"] and not any(map(found.get, _TAGS)):
-                copy.additional_kwargs, copy.response_metadata = {}, {}
-                copies[position] = (copy, {**found, **{tags: {} for tags in _TAGS}})
+        return (content.read_content(entry, found["content"], ("content",)),)
 
     def without_thinking(self, message: Any) -> Any | None:
         found = fields(message)
@@ -124,16 +109,13 @@ class LangChainMessages(LangChain[Arguments], SdkFormat):
         return ANTHROPIC.with_end_markers(super().write(request, patch), patch)
 
 
-def _is_plain_result(found: Mapping[str, Any]) -> bool:
-    return found.get("artifact", True) is None and type(found["content"]) is str
-
-
-def _reply(found: Mapping[str, Any], position: int) -> Entry:
+def _reply(found: Mapping[str, Any], position: int) -> list[Entry]:
     metadata, blocks = found["response_metadata"], found["content"]
     reply = Entry(REPLY, position, usage=_usage(found))
     reply.record = Record.from_json(metadata.get(RECORD_KEY))
     reply.model = str(metadata.get("model_name") or metadata.get("model") or "")
     from_code = set()
+    others: list[tuple[Any, Path]] = []
     if isinstance(blocks, str):
         content.add_text(reply, blocks, ("content",))
     for index, block in enumerate(listed(blocks)):
@@ -145,20 +127,20 @@ def _reply(found: Mapping[str, Any], position: int) -> Entry:
         elif _is_thinking(inner):
             said = {**extras, **fields(inner.get("reasoning_content")), **inner}
             text = said.get("thinking") or said.get("reasoning") or said.get("text")
-            sealed = said.get("signature") or said.get("data") or said.get("encrypted_content")
-            content.add_thinking(reply, text, sealed, is_signed=_may_be_claudes(found))
+            sealed = next(filter(None, map(said.get, _SEALS)), None)
+            is_signed = bool(sealed) and _may_be_claudes(found)
+            content.add_thinking(reply, text, sealed, is_signed=is_signed)
+        elif fields(block).get("type") == "non_standard":
+            others.append((inner, ("content", index, "value")))
         else:
-            content.read_block(reply, block, ("content", index))
-            if kind == "compaction" and (inner.get("content") or inner.get("encrypted_content")):
-                reply.is_fresh_start = reply.is_kept = True
+            others.append((block, ("content", index)))
     reply.calls = [
         ToolCall(call["id"] or "", call["name"], call["args"], call["id"] in from_code)
         for call in found.get("tool_calls", ())
     ]
     if found.get("additional_kwargs"):
         read_thinking_beside(reply, found["additional_kwargs"])
-    reply.unknown = ""
-    return reply
+    return read_blocks(reply, others) if others else [reply]
 
 
 def _unwrapped(block: Any) -> Mapping[str, Any]:

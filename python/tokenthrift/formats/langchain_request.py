@@ -1,6 +1,7 @@
 """The request that LangChain gives its middleware: its model, its markers and its preamble."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from langchain.agents.middleware import ModelRequest
@@ -20,6 +21,7 @@ from tokenthrift.formats.values import as_json, fields, replaced
 Request = ModelRequest[Any]
 
 _AUTOMATIC_CLIENTS = ("openai", "google", "vertexai", "deepseek")
+_TAGS = ("additional_kwargs", "response_metadata")
 _NAME_KEYS = ("model", "model_name", "base_model_id", "model_id", "deployment_name")
 
 
@@ -62,6 +64,8 @@ class ModelRequests(LangChain[Request]):
         return request.override(messages=list(messages))
 
     def write(self, request: Request, patch: Patch) -> Request:
+        if patch.mark and _is_joined(request, patch, patch.mark.position):
+            patch = replace(patch, mark=None)
         sent = super().write(request, patch)
         if patch.preamble_ttl and (system := request.system_message):
             mark = Mark(0, -1, patch.preamble_ttl)
@@ -70,6 +74,22 @@ class ModelRequests(LangChain[Request]):
             settings = {**request.model_settings, KEY: marker(patch.end_ttl)}
             sent = sent.override(model_settings=settings)
         return sent
+
+    def shorten(self, messages: list[Any], patch: Patch) -> None:
+        """Copying every shortened result anew would be most of a call's work. So the copy of a
+        plain one serves its conversation again, for as long as nobody changes it."""
+        copies: dict[int, Any] = patch.copies
+        for position, texts in patch.texts.items():
+            message = messages[position]
+            held = copies.get(position)
+            if held and vars(held[0]) == held[1] and _is_plain_result(vars(message)):
+                messages[position] = held[0]
+                continue
+            messages[position] = copy = self.with_texts(message, texts)
+            found = fields(copy)
+            if _is_plain_result(found) and found["id"] and not any(map(found.get, _TAGS)):
+                copy.additional_kwargs, copy.response_metadata = {}, {}
+                copies[position] = (copy, {**found, **{tags: {} for tags in _TAGS}})
 
     def with_marker(self, request: Request, message: Any, mark: Mark) -> Any:
         if "converse" not in _client(request):
@@ -115,6 +135,22 @@ def uses_llm_cache(request: Request) -> bool:
     """LangChain's LLM cache is keyed by the messages with their records, which must then repeat."""
     cache = fields(_unbound(request)).get("cache")
     return isinstance(cache, BaseCache) or (cache is not False and get_llm_cache() is not None)
+
+
+def _is_joined(request: Request, patch: Patch, at: int) -> bool:
+    """ChatBedrockConverse makes one text of user messages in a row. A marker would part them,
+    and so change what later thinking is bound to."""
+    messages = request.messages
+    if messages[at].type != "human" or "converse" not in _client(request):
+        return False
+    sides = [side for side in (at - 1, at + 1) if 0 <= side < len(messages)]
+    return any(messages[side].type == "human" or side in patch.folded for side in sides) or any(
+        note.position in (at, at + 1) for note in patch.notes
+    )
+
+
+def _is_plain_result(found: Mapping[str, Any]) -> bool:
+    return found.get("artifact", True) is None and type(found["content"]) is str
 
 
 def _unbound(request: Request) -> Any:

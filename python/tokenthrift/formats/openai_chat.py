@@ -10,18 +10,21 @@ from tokenthrift.formats import content
 from tokenthrift.formats.base import Arguments, MessagesOnly, SdkFormat, count
 from tokenthrift.formats.markers import lifetime, lifetimes
 from tokenthrift.formats.preamble import preamble_of
-from tokenthrift.formats.values import fields, listed, parsed, without
+from tokenthrift.formats.values import fields, listed, parsed, replaced, without
 
 # Where gateways keep a reply's thinking, beside its content.
 THINKING_FIELDS = ("thinking_blocks", "reasoning_details")
 _SYSTEM_ROLES = ("system", "developer")
+# The second of each pair is smolagents'.
+_REPLY_ROLES, _RESULT_ROLES = ("assistant", "tool-call"), ("tool", "tool-response", "function")
+_REPLY_FIELDS = frozenset({"content", "tool_calls", "function_call", "refusal", "audio"})
 
 
 class OpenAIChat(SdkFormat):
     name = "OpenAI chat"
 
     def owns_message(self, found: Mapping[str, Any]) -> bool:
-        return found.get("role") in ("tool", "function") or any(
+        return found.get("role") in _RESULT_ROLES or any(
             map(found.get, ("tool_calls", "function_call", *THINKING_FIELDS))
         )
 
@@ -47,19 +50,17 @@ class OpenAIChat(SdkFormat):
     def entries(self, message: object, position: int) -> Sequence[Entry]:
         found = fields(message)
         role = found.get("role")
-        if role == "assistant" and found.keys() & {"content", "tool_calls", "function_call"}:
+        if role in _REPLY_ROLES and found.keys() & _REPLY_FIELDS:
             entry = _reply(found, position)
         elif "content" not in found:
             raise self.unknown_shape(message)
-        elif role in ("tool", "function"):
+        elif role in _RESULT_ROLES:
             entry = Entry(RESULT, position, is_error=found.get("status") == "error")
             entry.call_id = str(found.get("tool_call_id") or "")
             entry.tool = str(found.get("name") or "")
         else:
             entry = Entry(SYSTEM if role in _SYSTEM_ROLES else USER, position)
-        content.read_content(entry, found.get("content"), ("content",))
-        entry.unknown = entry.unknown if entry.role == RESULT else ""
-        return (entry,)
+        return (content.read_content(entry, found.get("content"), ("content",)),)
 
     def write(self, request: Arguments, patch: Patch) -> Arguments:
         """The SDK takes no top-level marker, so the last message gets that one."""
@@ -72,9 +73,13 @@ class OpenAIChat(SdkFormat):
 
     def without_thinking(self, message: Any) -> Any | None:
         found = fields(message)
-        if not has_signed_thinking(found):
+        blocks = listed(found.get("content"))
+        kept = [block for block in blocks if not _is_signed_block(block)]
+        if len(kept) < len(blocks):
+            message = replaced(message, "content", kept or None)
+        elif not has_signed_thinking(found):
             return message
-        says_more = found.get("content") or found.get("tool_calls")
+        says_more = fields(message).get("content") or found.get("tool_calls")
         return without(message, *THINKING_FIELDS, "reasoning_content") if says_more else None
 
     def usage(self, reply: object) -> Usage | None:
@@ -97,6 +102,8 @@ def _reply(found: Mapping[str, Any], position: int) -> Entry:
         calls.append(_call("", found["function_call"]))
     reply = Entry(REPLY, position, calls=calls)
     read_thinking_beside(reply, found)
+    if any(map(_is_signed_block, listed(found.get("content")))):
+        content.add_thinking(reply, None, None, is_signed=True)
     return reply
 
 
@@ -119,6 +126,12 @@ def read_thinking_beside(reply: Entry, found: Mapping[str, Any]) -> None:
 def has_signed_thinking(found: Mapping[str, Any]) -> bool:
     blocks = (block for key in THINKING_FIELDS for block in listed(found.get(key)))
     return any(map(_is_claudes, map(fields, blocks)))
+
+
+def _is_signed_block(block: object) -> bool:
+    """LiteLLM takes Claude's thinking within the content too."""
+    found = fields(block)
+    return found.get("type") == "redacted_thinking" or bool(found.get("signature"))
 
 
 def _is_claudes(block: Mapping[str, Any]) -> bool:

@@ -20,9 +20,10 @@ def preamble_of(
     """
     system = list(system)
     tools = [tool for tool in tools if not _is_deferred(fields(tool))]
-    names, schemas = system.copy(), []
-    for tool in map(fields, tools):
-        tool = fields(tool.get("function") or tool)
+    names = system.copy()
+    schemas: list[object] = []
+    for given in tools:
+        tool = fields(fields(given).get("function") or given)
         schema = next(filter(None, map(tool.get, _SCHEMA_KEYS)), None)
         names += (str(tool.get("name") or tool.get("type")), str(tool.get("description")))
         if isinstance(schema, type):
@@ -30,7 +31,8 @@ def preamble_of(
             schemas.append(id(schema))
         else:
             names += fields(schema).get("properties") or ()
-            schemas.append(schema or tool)  # type: ignore[arg-type]
+            # Never a tool that is an object, which may hold a client or a whole database.
+            schemas.append(schema or (tool if isinstance(given, dict) else None))
     return Preamble(
         hash_text("\n".join(names)),
         _SCHEMAS.scan(schemas).key(len(schemas)),

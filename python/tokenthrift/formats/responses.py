@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from tokenthrift._core import Scanner
-from tokenthrift.core.prompt import REPLY, RESULT, SYSTEM, USER, Entry, Prompt, ToolCall
+from tokenthrift.core.prompt import REPLY, RESULT, SYSTEM, USER, Entry, Prompt
 from tokenthrift.core.usage import Usage
 from tokenthrift.formats import content
 from tokenthrift.formats.base import Arguments, SdkFormat, argument, count
 from tokenthrift.formats.preamble import preamble_of
-from tokenthrift.formats.values import fields, listed, parsed
+from tokenthrift.formats.server_tools import HOSTED_CALLS, call_of, inline_result
+from tokenthrift.formats.values import fields, listed
 
 _ROLES = {"assistant": REPLY, "system": SYSTEM, "developer": SYSTEM, "user": USER}
 _SETTINGS = frozenset(
@@ -23,13 +23,12 @@ _SETTINGS = frozenset(
 )
 # Tools are loaded only while these stay, and a reference may stand for anything.
 _KEPT = frozenset({"compaction", "item_reference", "mcp_list_tools", "tool_search_output"})
+_WITHOUT_OUTPUT = ("tool_search_output", "mcp_approval_response", "apply_patch_call_output")
 
 
 class Responses(SdkFormat):
     name = "OpenAI Responses"
     messages_key = "input"
-    # A client may leave out an item's id when it sends the item again.
-    scanner = Scanner(ignored=["id", "status"])
 
     def owns_message(self, found: Mapping[str, Any]) -> bool:
         if "role" not in found:
@@ -61,25 +60,25 @@ class Responses(SdkFormat):
                 raise self.unknown_shape(message)
             entry = Entry(_ROLES.get(str(found.get("role")), USER), position)
             entry.continues = kind == "agent_message"  # from a subagent, within the user's turn
-            content.read_content(entry, found["content"], ("content",)).unknown = ""
-            return (entry,)
+            return (content.read_content(entry, found["content"], ("content",)),)
         if kind.endswith("_output") or kind == "mcp_approval_response":
             return (_result(kind, found, position),)
         entry = Entry(SYSTEM if kind in _SETTINGS else REPLY, position, is_kept=kind in _KEPT)
         entry.is_fresh_start = kind == "compaction"
         if kind == "reasoning":
             content.add_thinking(entry, None, found.get("encrypted_content"), is_signed=False)
-        elif found.get("call_id") or kind == "mcp_call":
-            entry.calls = [_call(kind, found)]
+        elif kind in HOSTED_CALLS:
+            entry.calls = [call_of(found)]
+            return entry, inline_result(found, position, ())
+        elif found.get("call_id"):
+            entry.calls = [call_of(found)]
+            # Its result may come many steps later, and will need it.
+            entry.is_kept = bool(found.get("async") or found.get("async_"))
         elif kind == "image_generation_call":
             entry.other_tokens = content.IMAGE_TOKENS
         else:
             content.add_other(entry, message)
-        if kind != "mcp_call":
-            return (entry,)
-        result = _result(kind, found, position)
-        result.is_inline = True
-        return entry, result
+        return (entry,)
 
     def text_block(self, text: str) -> Any:
         return {"type": "input_text", "text": text}
@@ -96,31 +95,25 @@ class Responses(SdkFormat):
         )
 
 
-def _call_id(item: Mapping[str, Any]) -> str:
-    return str(item.get("call_id") or item.get("id") or "")
-
-
-def _call(kind: str, item: Mapping[str, Any]) -> ToolCall:
-    given = map(item.get, ("input", "action", "actions", "operation", "code"))
-    args = parsed(item.get("arguments")) or next(filter(None, given), {})
-    name = str(item.get("name") or kind.removesuffix("_call"))
-    return ToolCall(_call_id(item), name, fields(args) or args, content.is_from_code(item))
-
-
 def _result(kind: str, item: Mapping[str, Any], position: int) -> Entry:
-    result = Entry(RESULT, position, call_id=_call_id(item), is_kept=kind in _KEPT)
+    result = Entry(RESULT, position, is_kept=kind in _KEPT)
+    result.call_id = str(item.get("call_id") or item.get("id") or "")
     result.is_error = item.get("status") == "failed" or bool(item.get("error"))
     result.is_for_code = content.is_from_code(item)
-    output = item.get("output")
+    key = "result" if kind == "program_output" else "output"
+    output = item.get(key)
     if kind == "shell_call_output":
         for index, streams in enumerate(map(fields, listed(output))):
             result.is_error |= fields(streams.get("outcome")).get("exit_code") != 0
             for stream in ("stdout", "stderr"):
                 content.read_content(result, streams.get(stream), ("output", index, stream))
     elif output is None:
-        content.add_other(result, item)
+        content.add_other(result, item, "" if kind in _WITHOUT_OUTPUT else kind)
+    elif fields(output):  # a screenshot or a video's frames, where no text may stand
+        content.add_media(result, output, content.IMAGE_TOKENS)
+        result.unknown = kind
     else:
-        content.read_content(result, output, ("output",))
+        content.read_content(result, output, (key,))
     return result
 
 

@@ -1,7 +1,9 @@
-"""Reads and copies dicts and the SDKs' pydantic objects alike."""
+"""Reads and copies dicts, the SDKs' pydantic objects and plain objects alike."""
 
 import json
 from collections.abc import Mapping, Sequence
+from copy import copy
+from enum import Enum
 from typing import Any
 
 from tokenthrift.core.prompt import Path
@@ -24,7 +26,13 @@ def listed(value: Any) -> Sequence[Any]:
 
 def replaced(item: Any, key: str, value: Any) -> Any:
     """A shallow copy with one field set."""
-    return {**item, key: value} if isinstance(item, dict) else item.model_copy(update={key: value})
+    if isinstance(item, dict):
+        return {**item, key: value}
+    if hasattr(item, "model_copy"):
+        return item.model_copy(update={key: value})
+    item = copy(item)
+    vars(item)[key] = value
+    return item
 
 
 def without(item: Any, *keys: str) -> Any:
@@ -34,7 +42,9 @@ def without(item: Any, *keys: str) -> Any:
         return item
     if isinstance(item, dict):
         return {key: value for key, value in item.items() if key not in present}
-    return item.model_copy(update=dict.fromkeys(present))
+    for key in present:
+        item = replaced(item, key, None)
+    return item
 
 
 def put(node: Any, path: Path, value: Any) -> Any:
@@ -67,4 +77,13 @@ def parsed(arguments: object) -> object:
 
 
 def as_json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, default=lambda item: fields(item) or str(item))
+    try:
+        return json.dumps(value, ensure_ascii=False, default=_plain)
+    except (TypeError, ValueError, RecursionError):  # a key that is no string, or a cycle
+        return str(value)
+
+
+def _plain(item: Any) -> object:
+    if isinstance(item, Enum):
+        return item.value
+    return {key: value for key, value in fields(item).items() if value is not None} or str(item)
