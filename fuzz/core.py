@@ -1,10 +1,10 @@
 """Fuzzes every entry point of the extension, through the interfaces that users call."""
 
-import json
 import sys
 
 import atheris
 
+from tests.support.histories import WRITERS
 from tests.support.properties import check_history, check_text
 
 _ROLES = ("user", "assistant", "tool", "tool", "assistant", "system")
@@ -17,15 +17,12 @@ def one_input(data: bytes) -> None:
     if len(pieces) == 1:
         check_text(pieces[0])
         return
-    messages = []
+    steps = []
     for piece in filter(None, pieces):
         choice, text = ord(piece[0]), piece[1:]
-        message = {"role": _ROLES[choice % 6], "content": text * (1 + choice // 36 % 3 * 8)}
-        if message["role"] == "assistant":
-            function = {"name": _TOOLS[choice // 6 % 6], "arguments": json.dumps({"command": text})}
-            message["tool_calls"] = [{"id": str(len(messages)), "function": function}]
-        messages.append(message | {"tool_call_id": str(len(messages) - 1)})
-    check_history(messages)
+        text *= 1 + choice // 36 % 3 * 8
+        steps.append((_ROLES[choice % 6], text, _TOOLS[choice // 6 % 6]))
+    check_history(list(WRITERS)[len(data) % len(WRITERS)], steps)
 
 
 if __name__ == "__main__":

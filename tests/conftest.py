@@ -10,6 +10,7 @@ def _isolated(monkeypatch, tmp_path):
     """No test touches the user's own store, or sends a trace anywhere."""
     monkeypatch.setenv("TOKENTHRIFT_STORE", str(tmp_path / "default-store" / "store.sqlite"))
     monkeypatch.setenv("LANGSMITH_TRACING", "false")
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
 
 
 @pytest.fixture

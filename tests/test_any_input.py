@@ -1,11 +1,10 @@
 """No text or history panics, hangs or grows."""
 
-import json
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.support.histories import WRITERS
 from tests.support.properties import check_history, check_text
 
 PIECES = [
@@ -15,6 +14,7 @@ PIECES = [
     "the line that repeats\n" * 9,
 ]  # fmt: skip
 texts = st.lists(st.sampled_from(PIECES), max_size=80).map("".join)
+roles = st.sampled_from(["user", "system", "assistant", "assistant", "tool", "tool"])
 seeded = settings(derandomize=True, max_examples=150, deadline=None, database=None)
 
 
@@ -25,23 +25,9 @@ def test_any_text(text):
 
 
 @seeded
-@given(
-    st.lists(
-        st.tuples(st.sampled_from(["user", "assistant", "assistant", "tool", "tool"]), texts),
-        max_size=16,
-    )
-)
-def test_any_history(parts):
-    messages = []
-    for number, (role, text) in enumerate(parts):
-        function = {"name": "bash", "arguments": json.dumps({"command": text})}
-        calls = (
-            {"tool_calls": [{"id": str(number), "function": function}]}
-            if role == "assistant"
-            else {}
-        )
-        messages.append({"role": role, "content": text, "tool_call_id": str(number - 1), **calls})
-    check_history(messages)
+@given(st.sampled_from(list(WRITERS)), st.lists(st.tuples(roles, texts), max_size=24))
+def test_any_history(form, parts):
+    check_history(form, [(role, text, "bash") for role, text in parts])
 
 
 @pytest.mark.parametrize("unit", ["x", " ", "\n", "[", '{"a":', "\x1b[", "\r.", "错", "a ", "1\t"])

@@ -23,6 +23,8 @@ def serving(provider):
             except Refusal as refusal:
                 error = {"type": "invalid_request_error", "message": str(refusal)}
                 status, answer = refusal.status, {"type": "error", "error": error}
+                if self.path.endswith("/converse"):
+                    answer = {"message": str(refusal), "__type": "ValidationException"}
             text = json.dumps(answer)
             if isinstance(answer, list):
                 kind = "text/event-stream"
