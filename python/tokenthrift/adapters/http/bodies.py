@@ -4,10 +4,11 @@ import gzip
 import json
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from io import BytesIO
-from math import isfinite
 from typing import Any
 
+from pydantic_core import from_json, to_json
 from zstandard import ZstdDecompressor, ZstdError
 
 MAX_BODY_BYTES = 64 << 20
@@ -22,24 +23,29 @@ class TooLarge(Exception):
 
 
 def parsed_body(body: bytes, encoding: str, most_bytes: int) -> Any:
-    """None unless it can be read, and then written again with the same meaning."""
+    """None if it cannot be read."""
     try:
-        text = _unpacked(body, encoding.strip().lower(), most_bytes).decode()
-        return json.loads(text, parse_float=_finite, parse_constant=_finite)
+        return parsed_json(_unpacked(body, encoding.strip().lower(), most_bytes))
     except DAMAGE:
         return None
 
 
+def parsed_json(data: bytes | bytearray) -> Any:
+    try:
+        return from_json(data, cache_strings="keys")
+    except ValueError:
+        # Five times slower, but it takes a lone surrogate, as a client's cut in an emoji leaves.
+        return json.loads(data.decode())
+
+
 def written_body(value: object) -> bytes:
-    text = json.dumps(value, ensure_ascii=False, check_circular=False, separators=(",", ":"))
+    """Raises `ValueError` rather than write a number, such as 1e999, as what is not JSON."""
+    with suppress(ValueError):
+        if b"Infinity" not in (data := to_json(value)):
+            return data
+    text = json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
     # Python's escape for a lone surrogate is JSON's too.
     return text.encode(errors="backslashreplace")
-
-
-def _finite(text: str) -> float:
-    if not isfinite(number := float(text)):
-        raise ValueError("JSON has no such number")
-    return number
 
 
 def _unpacked(body: bytes, encoding: str, most_bytes: int) -> bytes | bytearray:

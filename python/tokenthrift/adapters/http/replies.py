@@ -1,11 +1,10 @@
 """Reads a reply as it passes, for its usage or its error. It changes nothing."""
 
-import json
 import re
 from collections.abc import Mapping
 from typing import Any
 
-from tokenthrift.adapters.http.bodies import DAMAGE, MAX_BODY_BYTES, unpacker
+from tokenthrift.adapters.http.bodies import DAMAGE, MAX_BODY_BYTES, parsed_json, unpacker
 from tokenthrift.adapters.http.routes import Headers
 from tokenthrift.formats.values import fields
 
@@ -13,7 +12,8 @@ from tokenthrift.formats.values import fields
 _REFUSING_STATUSES = (400, 413, 422)
 # These say nothing yet, and a refusal may follow them.
 _OPENING_EVENTS = ("response.created", "response.queued", "response.in_progress", "ping")
-_LAST_EVENTS = ("message_stop", "response.completed", "response.incomplete")
+_DONE = "[DONE]"
+_LAST_EVENTS = (_DONE, "message_stop", "response.completed", "response.incomplete")
 _WORTH_PARSING = re.compile(
     rb'"usage"\s*:(?! ?null)|message_stop|response\.(?:in)?complete|\[DONE\]'
 )
@@ -56,10 +56,10 @@ class Reply:
 
     def end(self) -> None:
         rest, self._unread = bytes(self._unread), bytearray()
-        if self.is_accepted:
+        if self.is_accepted and rest:
             self._read_event(rest)
             self._take_usage(_parsed(rest))
-        elif self.may_be_refusal:
+        elif self.may_be_refusal and not self._is_stream:
             # Parsed, as some servers escape the `>` that comes before a limit.
             self.error = str(_parsed(rest) or rest.decode(errors="replace"))
         self.may_be_refusal, self.is_over = False, True
@@ -72,7 +72,7 @@ class Reply:
         data = b"\n".join(line[5:] for line in lines.splitlines() if line.startswith(b"data:"))
         if not data:
             return
-        event = _parsed(data)
+        event = {"type": _DONE} if data.strip() == b"[DONE]" else _parsed(data)
         kind, holder = event.get("type"), fields(event.get("response") or event.get("message"))
         error = event.get("error") or holder.get("error") or (kind == "error" and event)
         if error and self.may_be_refusal:
@@ -80,7 +80,7 @@ class Reply:
             self.error = None if "rate_limit" in str(error) else str(error)
         self.may_be_refusal &= kind in _OPENING_EVENTS
         self._take_usage(holder or event)
-        self.is_over |= kind in _LAST_EVENTS or data.strip() == b"[DONE]"
+        self.is_over |= kind in _LAST_EVENTS
 
     def _take_usage(self, holder: Mapping[str, Any]) -> None:
         """A later event gives only the counts that it knows."""
@@ -90,6 +90,6 @@ class Reply:
 
 def _parsed(data: bytes) -> Mapping[str, Any]:
     try:
-        return fields(json.loads(data))
+        return fields(parsed_json(data))
     except DAMAGE:
         return {}

@@ -1,8 +1,8 @@
 """Which requests are model calls, whose they are, and how they leave this machine."""
 
 import hmac
-import re
 from collections.abc import Mapping
+from functools import lru_cache
 from ipaddress import ip_address
 from typing import NamedTuple
 from urllib.parse import parse_qsl
@@ -30,9 +30,7 @@ _ROUTES = {
     "/responses/input_tokens": Route(RESPONSES, is_count=True),
 }
 _OVER_THE_BODY = frozenset({"content-digest", "content-md5", "digest", "signature", "x-amz-date"})
-_CREDENTIAL = re.compile(
-    r"(?<!idempotency-)key$|auth$|authorization$|^openai-(organization|project)$|-account-id$"
-)
+_CREDENTIAL_ENDS = ("key", "auth", "authorization", "-organization", "-project", "-account-id")
 _SALT = b"tokenthrift caller 1 "
 
 
@@ -46,10 +44,15 @@ def route_of(method: str, path: str, headers: Headers) -> Route | None:
 def caller_of(origin: str, query: str, headers: Headers) -> str:
     """Stands for the credentials at one upstream. It is the same in every process."""
     given = [*headers.items(), *parse_qsl(query)]
-    credentials = sorted(pair for pair in given if _CREDENTIAL.search(pair[0]))
+    credentials = sorted(
+        (name, value)
+        for name, value in given
+        if name.endswith(_CREDENTIAL_ENDS) and "idempotency" not in name
+    )
     return hmac.digest(_SALT + origin.encode(), ascii(credentials).encode(), "sha256").hex()
 
 
+@lru_cache(maxsize=64)
 def is_loopback(host: str) -> bool:
     try:
         return ip_address(host).is_loopback

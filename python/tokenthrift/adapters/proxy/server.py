@@ -1,7 +1,9 @@
 """Serves the relay on a listening socket."""
 
 import asyncio
+import ctypes
 import logging
+import sys
 from collections.abc import AsyncIterator, Collection
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
@@ -17,6 +19,7 @@ from tokenthrift.adapters.proxy.upstreams import Upstreams
 _THREADS = 32
 _MOST_HEADER_BYTES = 64 << 10
 _GRACE_SECONDS = 5
+_M_ARENA_MAX = -8
 
 
 @asynccontextmanager
@@ -24,6 +27,7 @@ async def serving(
     listener: socket, exchanges: Exchanges, upstreams: Upstreams, hosts: Collection[str] = ()
 ) -> AsyncIterator[None]:
     """`hosts` are the names that it answers to, beside its own address."""
+    _share_one_heap()
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
     # aiohttp's complaints about a malformed request quote it.
     silent = logging.Logger("aiohttp", logging.CRITICAL + 1)
@@ -51,3 +55,9 @@ async def serving(
         finally:
             await runner.cleanup()
             exchanges.books.close()
+
+
+def _share_one_heap() -> None:
+    """glibc would keep one for each thread, which takes a quarter more memory."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_M_ARENA_MAX, 1)
