@@ -21,7 +21,7 @@ async def proxied():
 
         async def upstream(name, handler, seen):
             async def handle(request):
-                body = await request.content.read()
+                body = b"" if "upgrade" in request.headers else await request.content.read()
                 seen.append(
                     SimpleNamespace(
                         at=name, target=request.raw_path, headers=request.headers, body=body

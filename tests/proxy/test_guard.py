@@ -81,3 +81,14 @@ async def test_a_body_that_grows_over_the_limit_is_refused(proxied, encoding):
     reply = await proxy.client.post("/v1/messages", data=pieces(), headers=headers)
     assert (reply.status, proxy.seen) == (413, [])
     assert f"{MOST_BYTES:,} bytes" in (await reply.json())["error"]["message"]
+
+
+async def test_no_redirect_is_followed_to_another_origin(proxied):
+    async def handler(*_):
+        return web.Response(status=307, headers={"location": other.upstreams.openai.origin})
+
+    proxy, other = await proxied(handler), await proxied()
+    head = "GET / HTTP/1.1\r\nHost: localhost\r\n"
+    assert await raw(proxy, f"{head}\r\n") == 307
+    assert await raw(proxy, f"{head}Connection: upgrade\r\nUpgrade: websocket\r\n\r\n") == 502
+    assert other.seen == []

@@ -14,8 +14,7 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
-from tests.support.agent import page
-from tests.support.http import claude_history, request_for
+from tests.support.http import claude_history, request_for, responses_request
 
 LONG = request_for(claude_history(12))
 PACKERS = {"gzip": gzip.compress, "zstd": zstandard.compress}
@@ -29,15 +28,6 @@ async def stream_for(request):
     response = web.StreamResponse(headers={"content-type": "text/event-stream"})
     await response.prepare(request)
     return response
-
-
-def responses_request(steps=12):
-    items = [{"role": "user", "content": "Read the pages."}]
-    for n in range(steps):
-        call = {"call_id": f"c{n}", "name": "read", "arguments": json.dumps({"number": n})}
-        items.append({"type": "function_call", **call})
-        items.append({"type": "function_call_output", "call_id": f"c{n}", "output": page(n)})
-    return {"model": "gpt-5.5", "input": items}
 
 
 @pytest.mark.parametrize(
@@ -290,3 +280,21 @@ async def test_each_call_has_a_span(proxied, monkeypatch):
     assert span.context.trace_id == int("a" * 32, 16)
     assert span.attributes["tokenthrift.tokens_removed"] > 0
     assert span.attributes["tokenthrift.estimated_dollars_saved"] > 0
+
+
+async def test_a_websocket_passes_both_ways(proxied):
+    async def handler(request, _):
+        socket = web.WebSocketResponse(protocols=["second"])
+        await socket.prepare(request)
+        await socket.send_bytes((await socket.receive_str()).encode())
+        await socket.close(code=4001, message=b"enough")
+        return socket
+
+    proxy = await proxied(handler)
+    options = {"protocols": ["first", "second"], "headers": {"authorization": "k"}}
+    async with asyncio.timeout(10), proxy.client.ws_connect("/v1/realtime", **options) as socket:
+        await socket.send_str("hello")
+        assert await socket.receive_bytes() == b"hello"
+        last = await socket.receive()
+    assert (socket.protocol, last.data, last.extra) == ("second", 4001, "enough")
+    assert proxy.seen[0].headers["authorization"] == "k"

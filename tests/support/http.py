@@ -1,5 +1,6 @@
 """A plain agent loop over the Anthropic SDK, and a proxy in a process of its own."""
 
+import json
 import os
 import subprocess
 import sys
@@ -33,6 +34,27 @@ def claude_history(steps, chars=6000):
         reply = {"role": "assistant", "content": [call | {"input": {"number": number}}]}
         messages += [reply, result(number, chars)]
     return messages
+
+
+def responses_request(steps=12, chars=6000):
+    items = [TASK]
+    for number in range(steps):
+        call = {"call_id": f"call_{number}", "type": "function_call"}
+        items.append(call | {"name": "read", "arguments": json.dumps({"number": number})})
+        items.append(call | {"type": "function_call_output", "output": page(number, chars)})
+    return {"model": "gpt-5.5", "input": items}
+
+
+def chat_request(steps=12, chars=6000):
+    messages = [TASK]
+    for number in range(steps):
+        function = {"name": "read", "arguments": json.dumps({"number": number})}
+        call = {"id": f"call_{number}", "type": "function", "function": function}
+        messages.append({"role": "assistant", "content": None, "tool_calls": [call]})
+        messages.append(
+            {"role": "tool", "tool_call_id": call["id"], "content": page(number, chars)}
+        )
+    return {"model": "gpt-5.5", "messages": messages}
 
 
 def converse(client, messages=(TASK,), *, calls=1000, model="claude-sonnet-4-6", **options):

@@ -1,6 +1,7 @@
 """One model call over HTTP, as the pipeline would have it. The caller does the sending."""
 
 from collections.abc import MutableMapping
+from contextlib import suppress
 from typing import Any
 
 from tokenthrift.adapters.http import bodies
@@ -69,13 +70,13 @@ class Exchange:
             self._guarded(self._finish, reply)
 
     def _write(self) -> bool:
+        self.body = self._original
         if self._call.request != self._given:
             sent = dict(self._call.request)
             if self._has_added_betas:
                 del sent["betas"]
-            self.body = bodies.written_body(sent)
-        else:
-            self.body = self._original
+            with suppress(ValueError):
+                self.body = bodies.written_body(sent)
         self._books.save()
         return True
 

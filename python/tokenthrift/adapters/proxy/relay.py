@@ -15,7 +15,8 @@ from tokenthrift.adapters.http.replies import Reply
 from tokenthrift.adapters.http.routes import Headers, caller_of, route_of
 from tokenthrift.adapters.proxy.guard import error_response, objection, read_body
 from tokenthrift.adapters.proxy.upstreams import Upstream, Upstreams
-from tokenthrift.core.log import logger
+from tokenthrift.adapters.proxy.websockets import tunnel
+from tokenthrift.core.log import Notices, logger
 
 HOLD_SECONDS = 0.5
 """The longest that the start of a stream waits to show whether it is a refusal."""
@@ -36,6 +37,7 @@ class Relay:
     ) -> None:
         self._exchanges, self._upstreams = exchanges, upstreams
         self._hosts, self._session = hosts, session
+        self._notices = Notices()
 
     async def __call__(self, request: web.BaseRequest) -> web.StreamResponse:
         headers: dict[str, str] = {}
@@ -44,10 +46,10 @@ class Relay:
             headers[name] = f"{headers[name]},{value}" if name in headers else value
         if reason := objection(request, headers, self._hosts):
             return error_response(403, "permission_error", reason)
-        if headers.get("upgrade", "").lower() == "websocket":
-            return error_response(426, "invalid_request_error", "use HTTP, not WebSockets")
         upstream, target = self._upstreams.choose(request.raw_path, headers)
         try:
+            if headers.get("upgrade", "").lower() == "websocket":
+                return await self._tunnel(request, upstream, target)
             return await self._forward(request, headers, upstream, target)
         except TooLarge:
             limit = f"a body may have {self._exchanges.most_bytes:,} bytes; see --max-body-mb"
@@ -60,6 +62,16 @@ class Relay:
         except Exception:  # noqa: BLE001
             logger.exception("A request failed after an internal error")
             return error_response(500, "api_error", "an internal error")
+
+    async def _tunnel(
+        self, request: web.BaseRequest, upstream: Upstream, target: str
+    ) -> web.StreamResponse:
+        self._notices.give("A WebSocket is passed on as it is. Only HTTP calls are compressed.")
+        url, headers = URL(upstream.origin + target, encoded=True), request.headers
+        most_bytes, proxy = self._exchanges.most_bytes, upstream.outbound_proxy
+        return await tunnel(
+            request, self._session, url, _end_to_end(headers, "host"), proxy, most_bytes
+        )
 
     async def _forward(
         self, request: web.BaseRequest, headers: Headers, upstream: Upstream, target: str

@@ -9,7 +9,19 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from socket import socket
 
-from aiohttp import ClientSession, ClientTimeout, DummyCookieJar, TCPConnector, web
+from aiohttp import (
+    ClientHandlerType,
+    ClientMiddlewareType,
+    ClientRequest,
+    ClientResponse,
+    ClientSession,
+    ClientTimeout,
+    DummyCookieJar,
+    InvalidURL,
+    TCPConnector,
+    web,
+)
+from yarl import URL
 
 from tokenthrift.adapters.http.exchange import Exchanges
 from tokenthrift.adapters.proxy.relay import Relay
@@ -34,6 +46,7 @@ async def serving(
     async with ClientSession(
         connector=TCPConnector(limit=0),
         timeout=ClientTimeout(sock_connect=30),  # how long a call may take is up to its client
+        middlewares=[_staying_at(upstreams)],
         cookie_jar=DummyCookieJar(),
         skip_auto_headers=("Accept", "Accept-Encoding", "Content-Type", "User-Agent"),
         auto_decompress=False,
@@ -55,6 +68,22 @@ async def serving(
         finally:
             await runner.cleanup()
             exchanges.books.close()
+
+
+def _staying_at(upstreams: Upstreams) -> ClientMiddlewareType:
+    """aiohttp follows a redirect of a WebSocket's handshake, and has no option not to."""
+    origins = {_origin_of(URL(upstream.origin)) for upstream in upstreams}
+
+    async def send(request: ClientRequest, handler: ClientHandlerType) -> ClientResponse:
+        if _origin_of(request.url) not in origins:
+            raise InvalidURL("another origin")
+        return await handler(request)
+
+    return send
+
+
+def _origin_of(url: URL) -> tuple[str, str | None, int | None]:
+    return url.scheme, url.host, url.port
 
 
 def _share_one_heap() -> None:
