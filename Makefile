@@ -5,7 +5,7 @@ export PIP_QUIET := 1
 export VIRTUAL_ENV := $(CURDIR)/.venv
 export PYO3_PYTHON := $(VIRTUAL_ENV)/bin/python
 
-.PHONY: demo test lint bench fuzz format
+.PHONY: demo test test-clients lint bench fuzz format
 
 demo: .venv/built
 	$(BIN)/python examples/demo.py
@@ -13,6 +13,10 @@ demo: .venv/built
 test: lint
 	cargo test --release --quiet
 	$(BIN)/pytest --quiet --numprocesses auto
+
+# The real Claude Code and Codex, cut off from the network. Needs Linux, root, `unshare` and `ip`.
+test-clients: .venv/group-test .venv/group-clients
+	$(BIN)/pytest --quiet tests/proxy/test_clients.py
 
 lint: .venv/group-test
 	cargo fmt --check

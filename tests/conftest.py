@@ -11,6 +11,9 @@ def _isolated(monkeypatch, tmp_path):
     monkeypatch.setenv("TOKENTHRIFT_STORE", str(tmp_path / "default-store" / "store.sqlite"))
     monkeypatch.setenv("LANGSMITH_TRACING", "false")
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    monkeypatch.setenv("OPENAI_AGENTS_DISABLE_TRACING", "1")
+    monkeypatch.setenv("LITELLM_LOCAL_MODEL_COST_MAP", "True")
+    monkeypatch.setenv("LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "True")
 
 
 @pytest.fixture
