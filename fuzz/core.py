@@ -1,5 +1,6 @@
 """Fuzzes every entry point of the extension, through the interfaces that users call."""
 
+import logging
 import sys
 
 import atheris
@@ -26,5 +27,6 @@ def one_input(data: bytes) -> None:
 
 
 if __name__ == "__main__":
+    logging.disable(logging.WARNING)
     atheris.Setup([*sys.argv, "-max_len=4096", "-len_control=0", "-timeout=10"], one_input)
     atheris.Fuzz()

@@ -158,6 +158,10 @@ REPORTED = {
     "gemini named image": lambda n, _: gemini(n, {"shot": {"$ref": "a"}}, parts=[
         {"inlineData": {"mimeType": "image/png", "displayName": "a", "data": DATA}}]),
     "langchain own data": lambda n, t: langchain(n, [{"type": ["row"], "cells": t}]),
+    "langchain results in a user message": lambda n, t: [
+        AIMessage("Reading."), HumanMessage(claude(n, text(t))[1]["content"])],
+    "other item": lambda n, t: [{"type": "future_call", "id": f"f{n}", "result": t}],
+    "other block": lambda n, t: [{"role": "user", "content": [{"type": "future", "value": t}]}],
     "langchain web search v1": lambda n, _: from_claude(searched(n), "v1"),
 }
 IMAGES = {
@@ -301,6 +305,10 @@ def test_usage_that_sums_a_providers_own_rounds_folds_nothing():
         messages[-2].usage_metadata = {"input_tokens": size, "output_tokens": 9}
     compressor = Compressor(model="claude-sonnet-4-6", context_window=30_000)
     assert compressor.compress(messages) == messages
+
+
+def test_a_first_turn_for_gemini_may_be_a_bare_string():
+    assert Compressor(model="gemini-3-pro").compress(["Read."]) == ["Read."]
 
 
 def test_a_system_message_may_hold_only_settings(caplog):

@@ -9,7 +9,7 @@ from tokenthrift.core.boundary import Boundary
 from tokenthrift.core.entries import entries_of
 from tokenthrift.core.format import Format
 from tokenthrift.core.memo import Conversation
-from tokenthrift.core.prompt import REPLY, RESULT, Entry
+from tokenthrift.core.prompt import REPLY, Entry
 from tokenthrift.core.records import RecordStore
 
 
@@ -31,10 +31,10 @@ class Transcript:
         if self.records:
             self._fetch_records(self.records, entries)
         for entry in entries:
-            if entry.unknown and entry.role == RESULT:
+            if entry.unknown:
                 self.boundary.notices.give(
-                    f"{self.format.name} tool output of the type {entry.unknown!r:.60} cannot be "
-                    "shortened, and is sent whole. Where the tool is your own, return text."
+                    f"{self.format.name} parts of the type {entry.unknown!r:.60} cannot be "
+                    "shortened, and are sent whole. A tool of your own can return text instead."
                 )
         return entries
 

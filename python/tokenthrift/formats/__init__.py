@@ -36,7 +36,8 @@ def format_of(messages: Sequence[object], request: Mapping[str, Any] | None = No
             if format.owns_message(found):
                 return format
         if not found.keys() & {"role", "type", "id"}:
-            if any(GEMINI.owns_message(fields(later)) for later in messages):
+            is_named = "gemini" in str(request.get("model"))
+            if is_named or any(GEMINI.owns_message(fields(later)) for later in messages):
                 return GEMINI  # which takes a bare string as the user's turn
             raise TypeError(
                 f"message {position} is a {type(message).__name__} with no 'role' or 'type'; "

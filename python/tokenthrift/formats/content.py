@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from tokenthrift.core.prompt import Entry, Path, Place
+from tokenthrift.core.prompt import RESULT, USER, Entry, Path, Place
 from tokenthrift.formats.values import as_json, fields, listed
 
 TEXT_BLOCKS = frozenset({"text", "input_text", "output_text", "text-plain", None})
@@ -20,6 +20,7 @@ _FILE_BYTES_PER_TOKEN = 30
 # A scan or a recording is mostly bytes that cost nothing, and too high a guess folds the history.
 _MOST_FILE_TOKENS = 16_000
 CHARS_PER_TOKEN = 4
+WORTH_A_NOTICE_TOKENS = 500
 # A signature is base64 of the whole thinking, which may be hidden, and of about this much more.
 _SIGNATURE_FRAME_BYTES = 200
 
@@ -79,17 +80,21 @@ def add_image(entry: Entry, block: object, path: Path) -> None:
 
 
 def add_file(entry: Entry, block: object, kind: str = "") -> None:
-    """`kind` names it in the notice that it cannot be shortened."""
+    """`kind` names a tool's file in the notice that it cannot be shortened."""
     is_image = "image" in str(fields(block).get("type"))
     tokens = 0 if is_image else len(as_json(block)) // _FILE_BYTES_PER_TOKEN
     add_media(entry, block, min(max(tokens, IMAGE_TOKENS), _MOST_FILE_TOKENS))
-    entry.unknown = entry.unknown or kind
+    if entry.role == RESULT:
+        entry.unknown = entry.unknown or kind
 
 
 def add_other(entry: Entry, block: object, unknown: str = "") -> None:
     """A part that is sent as it is, and costs about what its JSON does."""
-    add_media(entry, block, len(as_json(block)) // CHARS_PER_TOKEN)
-    entry.unknown = entry.unknown or unknown
+    tokens = len(as_json(block)) // CHARS_PER_TOKEN
+    add_media(entry, block, tokens)
+    # A large one in a user message may be tool output, in a shape that we do not know.
+    if entry.role == RESULT or (entry.role == USER and tokens > WORTH_A_NOTICE_TOKENS):
+        entry.unknown = entry.unknown or unknown
 
 
 def add_thinking(entry: Entry, text: object, sealed: object, *, is_signed: bool) -> None:

@@ -77,10 +77,10 @@ class Gemini(SdkFormat):
                 content.add_thinking(own, text, None, is_signed=False)
             elif isinstance(text, str):
                 content.add_text(own, text, (*path, "text"))
-            elif _get(part, "executable_code") or _get(part, "tool_call"):
-                content.add_other(own, part)
+            elif _is_media(part):
+                content.add_media(own, part, content.IMAGE_TOKENS)
             else:
-                own.other_tokens += content.IMAGE_TOKENS * _is_media(part)
+                content.add_other(own, part, "untyped")
         own.calls = calls
         return results if results and len(results) == len(parts) else [*results, own, *inline]
 

@@ -78,6 +78,8 @@ class Responses(SdkFormat):
             entry.other_tokens = content.IMAGE_TOKENS
         else:
             content.add_other(entry, message)
+            if entry.role == REPLY and not entry.is_kept:
+                entry.unknown = kind if entry.other_tokens > content.WORTH_A_NOTICE_TOKENS else ""
         return (entry,)
 
     def text_block(self, text: str) -> Any:

@@ -18,7 +18,6 @@ _PROGRAMS = ("code_execution", "code_interpreter")
 _ARGUMENT_KEYS = ("input", "args", "action", "actions", "operation", "code", "queries")
 _RESULT_KEYS = ("content", "output", "outputs", "results")
 _TEXT_KEYS = frozenset({"content", "output", "text", "stdout", "stderr", "logs", "snippet"})
-_WORTH_A_NOTICE_TOKENS = 500
 
 
 def call_of(item: Mapping[str, Any]) -> ToolCall:
@@ -68,7 +67,7 @@ def inline_result(item: Mapping[str, Any], position: int, path: Path) -> Entry:
     result.is_error |= item.get("status") in ("failed", "error")
     for key in _RESULT_KEYS:
         _read(result, item.get(key), (*path, key), holds_text=True)
-    if result.other_tokens > _WORTH_A_NOTICE_TOKENS and not result.texts:
+    if result.other_tokens > content.WORTH_A_NOTICE_TOKENS and not result.texts:
         result.unknown = str(item.get("type"))
     return result
 
