@@ -13,6 +13,7 @@ const END_BYTES: usize = 32 * 1024;
 /// Each word of a message up to this size is something that the user asks about. In a longer
 /// one, only names are.
 const BRIEF_MESSAGE_BYTES: usize = 600;
+const READING_DECAY: f32 = 0.97;
 const COMMON_WORDS: &str = "the and for are was were that this with from have has had not you your \
     our can what which when where who why how does did all any its into then them they there \
     please should would could will about but out now one let get";
@@ -47,6 +48,11 @@ pub struct Conversation {
 }
 
 impl Conversation {
+    pub fn next_turn(&mut self) {
+        self.turn += 1;
+        self.code_read *= READING_DECAY;
+    }
+
     pub fn hear_user(&mut self, text: &[u8]) {
         self.user_messages += 1;
         let is_brief = text.len() <= BRIEF_MESSAGE_BYTES;
@@ -75,9 +81,9 @@ impl Conversation {
         });
     }
 
-    pub fn hear_call(&mut self, tool: &str, args: &[(String, Vec<u8>)]) -> Call {
+    pub fn hear_call(&mut self, action: Action, args: &[(String, Vec<u8>)]) -> Call {
         const LONGEST_QUERY: usize = 400;
-        let mut call = Call { action: Action::of(tool, args), turn: self.turn, ..Call::default() };
+        let mut call = Call { action, turn: self.turn, ..Call::default() };
         for (_, value) in args {
             self.hear_agent(value, |id, word| {
                 if value.len() <= LONGEST_QUERY && (call.action.is_familiar || !is_common(word)) {

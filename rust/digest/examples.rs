@@ -3,6 +3,7 @@
 use super::Digester;
 use super::features::Features;
 use super::forest::Block;
+use super::tables::NotableRows;
 
 #[derive(Default)]
 pub struct Examples {
@@ -19,7 +20,8 @@ impl Examples {
 
 impl Digester {
     /// A result's units, and its facts that nobody has written yet, as the scorer sees them now.
-    pub fn examples(&self, result: usize) -> [Examples; 2] {
+    pub fn examples(&mut self, result: usize) -> [Examples; 2] {
+        self.judge(result, NotableRows::of);
         let result = &self.results[result];
         let outline = &result.outline;
         let features = Features::new(&self.conversation, &self.calls[result.call], result);

@@ -12,6 +12,8 @@ use super::words::{self, Shape};
 pub type Id = u32;
 /// Stands for any line too short to tell from others, and for a missing part of a name.
 pub const NOTHING: Id = 0;
+/// Room for a short run, which is quicker than growing by steps.
+const USUAL_ENTRIES: usize = 3000;
 const SHORTEST_LINE: usize = 16;
 
 /// Turns, results and the user's messages count from 1, so 0 means never.
@@ -78,7 +80,10 @@ impl Default for Lexicon {
             }
             lexicon
         });
-        FRESH.clone()
+        let mut lexicon = FRESH.clone();
+        lexicon.ids.reserve(USUAL_ENTRIES);
+        lexicon.traces.reserve(USUAL_ENTRIES);
+        lexicon
     }
 }
 

@@ -25,8 +25,10 @@ pub fn digest_text(text: &[u8], strength: f64) -> Option<Vec<u8>> {
         let mut digester = Digester::new(strength);
         // Most such texts are piped from a program, whose last words matter.
         digester.calls[UNKNOWN_CALL].action.runs = true;
-        let result =
-            digester.store(UNKNOWN_CALL, &shown[span.clone()], false, || rows.within(&span));
+        let result = digester.store(UNKNOWN_CALL, &shown[span.clone()], false);
+        if strength > 0.0 {
+            digester.judge(result, |_| rows.within(&span));
+        }
         digester.conversation.turn += AGE;
         if let Some(digest) = digester.digest(result, LAST_STAGE) {
             out.extend_from_slice(&shown[copied..span.start]);

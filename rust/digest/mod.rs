@@ -14,6 +14,7 @@ mod lexicon;
 mod lone;
 mod outcome;
 mod outline;
+mod pressure;
 mod render;
 mod select;
 mod stored;
@@ -25,6 +26,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use crate::tools::Action;
 use crate::tools::bytes::code_points;
 use choice::Choice;
 use conversation::{Call, Conversation};
@@ -36,7 +38,8 @@ use layout::Layout;
 pub use lone::{digest_text, tidy_text};
 use outcome::Outcome;
 use outline::Outline;
-use select::{Pressure, Trial};
+use pressure::Pressure;
+use select::Trial;
 use stored::Stored;
 use tables::NotableRows;
 pub use words::names_in;
@@ -48,22 +51,10 @@ pub const LAST_STAGE: u8 = STAGE_AGES.len() as u8;
 /// any age or size. At the second, little is left but how the call went.
 pub const HARD_STAGE: u8 = LAST_STAGE + 1;
 pub const HARDEST_STAGE: u8 = LAST_STAGE + 2;
+const HARD_STAGE_FACTORS: [f32; 3] = [1.0, 8.0, 64.0];
 /// A result under the threshold stays whole until this age.
 const SMALL_RESULT_AGE: usize = 31;
 
-/// At strength 0.5, the least chance of use in a model call for which a token is kept: for the
-/// sake of a name or a number in it, and of a line that the agent may quote.
-const FACT_PRICE: f32 = 2.6e-5;
-const QUOTE_PRICE: f32 = 1.0e-5;
-/// What a batch keeps is written to the cache again, and is seldom cut further.
-const BATCHED_PRICE_FACTOR: f32 = 4.0;
-const HARD_STAGE_FACTORS: [f32; 3] = [1.0, 8.0, 64.0];
-/// The length of a run, and the code read lately, at which the prices hold as they are.
-const USUAL_CALLS: f32 = 20.0;
-const USUAL_READING_BYTES: f32 = 40_000.0;
-const READING_DECAY: f32 = 0.97;
-/// The size of an unfamiliar tool's digest: no more than the default head and tail.
-const ANSWER_BYTES: f32 = 1600.0;
 /// A smaller result stays whole: its markers would cost about as much.
 const LEAST_BYTES: usize = 160;
 /// As a fraction of the result.
@@ -111,8 +102,7 @@ impl Digester {
 
     /// Call once before each reply's text and calls.
     pub fn next_turn(&mut self) {
-        self.conversation.turn += 1;
-        self.conversation.code_read *= READING_DECAY;
+        self.conversation.next_turn();
     }
 
     /// Whether the digests to come go out in a batch, and so are likely to stand for good.
@@ -134,8 +124,8 @@ impl Digester {
     }
 
     /// `args` holds each string or number in the arguments, under its nearest key.
-    pub fn add_call(&mut self, tool: &str, args: &[(String, Vec<u8>)]) -> usize {
-        self.calls.push(self.conversation.hear_call(tool, args));
+    pub fn add_call(&mut self, action: Action, args: &[(String, Vec<u8>)]) -> usize {
+        self.calls.push(self.conversation.hear_call(action, args));
         self.calls.len() - 1
     }
 
@@ -152,7 +142,7 @@ impl Digester {
         let wraps = self.wraps.entry(action.tool).or_default();
         let tidied = if exact { None } else { tidy::tidy(text, action, wraps) };
         let shown = tidied.as_deref().unwrap_or(text);
-        let result = self.store(call, shown, is_error, || NotableRows::of(shown));
+        let result = self.store(call, shown, is_error);
         let stored = &mut self.results[result];
         stored.is_small = code_points(text) <= self.threshold_chars;
         if exact {
@@ -161,13 +151,7 @@ impl Digester {
         (result, tidied)
     }
 
-    fn store(
-        &mut self,
-        call: usize,
-        shown: &[u8],
-        is_error: bool,
-        notable_rows: impl FnOnce() -> NotableRows,
-    ) -> usize {
+    fn store(&mut self, call: usize, shown: &[u8], is_error: bool) -> usize {
         let Self { conversation, results, calls, .. } = self;
         let (number, action) = (results.len() as u32 + 1, &calls[call].action);
         let turn = if call == UNKNOWN_CALL { conversation.turn } else { calls[call].turn };
@@ -177,6 +161,7 @@ impl Digester {
             call,
             turn,
             user_messages,
+            is_error,
             chars,
             shown_chars: chars,
             ..Stored::default()
@@ -187,7 +172,6 @@ impl Digester {
             stored.outline = Outline::new(shown, &layout, number, &mut conversation.lexicon);
             conversation.code_read += if layout.is_code { shown.len() as f32 } else { 0.0 };
             stored.shown_facts = vec![true; stored.outline.facts.len()];
-            stored.outcome = Outcome::of(&stored.outline, action, is_error, &notable_rows());
         }
         results.push(stored);
         results.len() - 1
@@ -240,6 +224,7 @@ impl Digester {
     /// Drops a result that has left the request. Returns its names that are shown nowhere else,
     /// the likeliest first, each with the chance for each model call that the agent uses it.
     pub fn forget(&mut self, result: usize) -> Vec<(Vec<u8>, f32)> {
+        self.judge(result, NotableRows::of);
         self.results[result].show(Vec::new(), &mut self.conversation.lexicon);
         let stored = &self.results[result];
         let features = Features::new(&self.conversation, &self.calls[stored.call], stored);
@@ -257,14 +242,29 @@ impl Digester {
         names
     }
 
+    /// Finds how the call went, once. Most small results leave the run before that is needed.
+    fn judge(&mut self, result: usize, notable_rows: impl FnOnce(&[u8]) -> NotableRows) {
+        let stored = &mut self.results[result];
+        if !std::mem::replace(&mut stored.is_judged, true) {
+            let (outline, action) = (&stored.outline, &self.calls[stored.call].action);
+            stored.outcome =
+                Outcome::of(outline, action, stored.is_error, &notable_rows(&outline.text));
+        }
+    }
+
     /// What to keep and its digest, unless that would save too little to be worth its gaps.
     fn choose(&mut self, result: usize, stage: u8) -> Option<(Choice, Vec<u8>)> {
         if stage == 0 || self.results[result].outline.text.len() < LEAST_BYTES {
             return None;
         }
+        self.judge(result, NotableRows::of);
         let shown = self.results[result].show(Vec::new(), &mut self.conversation.lexicon);
+        let window = HARD_STAGE_FACTORS[usize::from(stage.saturating_sub(LAST_STAGE)).min(2)];
         let (stored, conversation) = (&self.results[result], &self.conversation);
-        let (call, pressure) = (&self.calls[stored.call], self.pressure(stored, stage));
+        let (call, pressure) = (
+            &self.calls[stored.call],
+            Pressure::on(conversation, stored, self.hardness * window, self.batched),
+        );
         let choice =
             Trial { conversation, scorer: &self.scorer, call, result: stored, pressure }.select();
         let digest = render::render(stored, &choice, call.action.shows_file());
@@ -274,24 +274,5 @@ impl Digester {
         stored.show(shown, &mut self.conversation.lexicon);
         stored.last_size = Some((stage, if is_worthwhile { fraction } else { 1.0 }));
         is_worthwhile.then_some((choice, digest))
-    }
-
-    fn pressure(&self, stored: &Stored, stage: u8) -> Pressure {
-        let window = HARD_STAGE_FACTORS[usize::from(stage.saturating_sub(LAST_STAGE)).min(2)];
-        let hardness = self.hardness * window;
-        // A run that has lasted long will go on for long, and pays for each token many times.
-        let length = (self.conversation.turn as f32 / USUAL_CALLS).min(5.0).sqrt();
-        let factor = if self.batched { BATCHED_PRICE_FACTOR * length } else { length.sqrt() };
-        // The more code the agent reads, the less of it will it quote.
-        let crowding = (self.conversation.code_read / USUAL_READING_BYTES).max(1.0);
-        let age = (self.conversation.turn - stored.turn) as f32;
-        let fading = (age / SMALL_RESULT_AGE as f32).max(1.0);
-        let bytes_per_char = stored.outline.text.len() as f32 / stored.chars as f32;
-        Pressure {
-            hardness,
-            fact_price: FACT_PRICE * hardness,
-            quote_price: QUOTE_PRICE * hardness * factor * crowding,
-            answer_bytes: ANSWER_BYTES * bytes_per_char.sqrt() / hardness / fading,
-        }
     }
 }

@@ -10,7 +10,7 @@ use super::layout::Role;
 use super::outline::Outline;
 use super::tables::NotableRows;
 use crate::tools::bytes::{lines, phrases};
-use crate::tools::{Action, failure};
+use crate::tools::{Act, Action, failure};
 
 /// A tool reports the exit status within this many units of either end.
 const EDGE_UNITS: usize = 8;
@@ -63,7 +63,7 @@ impl Outcome {
         if !outline.is_code && action.runs {
             outcome.pin_odd_lines(outline);
         }
-        if !outline.is_code && !action.lists {
+        if !outline.is_code && !action.lists && !action.does(Act::Check) {
             outcome
                 .corrections
                 .extend(CORRECTIONS.find_iter(text).map(|it| outline.unit_at(it.start())));

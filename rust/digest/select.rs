@@ -7,6 +7,7 @@ use super::features::Features;
 use super::forest::Scorer;
 use super::interest::{HEAT, LATER, QUOTED, USER, heat};
 use super::layout::Role;
+use super::pressure::Pressure;
 use super::words::Shape;
 use super::{Stored, asked};
 
@@ -18,18 +19,6 @@ const UNIT_BYTES: f32 = 256.0;
 const NUMBER_WORTH: f32 = 1.3;
 const MOST_ERRORS: usize = 20;
 const MOST_LISTED: usize = 80;
-
-/// How hard a digest is to be.
-#[derive(Clone, Copy)]
-pub struct Pressure {
-    /// 1 at the default strength, in a window with room to spare.
-    pub hardness: f32,
-    /// The least chances of use, for each model call, that pay for a token.
-    pub fact_price: f32,
-    pub quote_price: f32,
-    /// The size of an unfamiliar tool's digest.
-    pub answer_bytes: f32,
-}
 
 pub struct Trial<'a> {
     pub conversation: &'a Conversation,
@@ -178,7 +167,11 @@ impl Trial<'_> {
     }
 
     fn stakes(&self, features: &Features<'_>) -> Vec<Stake> {
-        let facts = features.facts(|trace| trace.shown == 0);
+        // The numbers in a listing are sizes and dates.
+        let only_lists =
+            self.call.action.lists && !self.call.action.runs && !self.call.action.reads;
+        let facts =
+            features.facts(|trace| trace.shown == 0 && (trace.shape.is_name() || !only_lists));
         let mut stakes = Vec::with_capacity(facts.len());
         features.fact_blocks(&facts, |block, filled| {
             for chance in &self.scorer.facts.predict(block)[..filled] {

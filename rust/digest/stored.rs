@@ -15,7 +15,10 @@ pub struct Stored {
     pub user_messages: u32,
     /// Empty if the result is never digested.
     pub outline: Outline,
+    pub is_error: bool,
+    /// Empty until it `is_judged`.
     pub outcome: Outcome,
+    pub is_judged: bool,
     /// Whether it is under the threshold, and so stays whole for longer.
     pub is_small: bool,
     /// In code points: its length when first sent, and now.

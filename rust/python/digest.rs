@@ -7,6 +7,7 @@ use pyo3::types::{PyBytes, PyString};
 
 use super::strings::{borrow, detach_if_long};
 use crate::digest::{self, Examples, FEATURES, STAGE_AGES, Scorer};
+use crate::tools::Action;
 
 type Str<'py> = Bound<'py, PyString>;
 
@@ -100,7 +101,8 @@ impl Digester {
     fn add_call(&mut self, tool: &str, args: Vec<(String, Str<'_>)>) -> PyResult<usize> {
         let args =
             args.into_iter().map(|(key, value)| Ok((key, borrow(&value)?.utf8().into_owned())));
-        let call = self.inner.add_call(tool, &args.collect::<PyResult<Vec<_>>>()?);
+        let args = args.collect::<PyResult<Vec<_>>>()?;
+        let call = self.inner.add_call(Action::of(tool, &args), &args);
         Ok(*self.last_call.insert(call))
     }
 
@@ -137,7 +139,7 @@ impl Digester {
     }
 
     fn examples<'py>(
-        &self,
+        &mut self,
         py: Python<'py>,
         result: usize,
     ) -> PyResult<Vec<(Vec<Str<'py>>, Bound<'py, PyBytes>)>> {

@@ -4,7 +4,13 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use memchr::{memchr, memchr_iter, memmem};
 
 pub fn contains(text: &[u8], needle: &str) -> bool {
-    memmem::find(text, needle.as_bytes()).is_some()
+    // To prepare a search costs more than to look through a line.
+    match needle.as_bytes() {
+        needle @ [first, ..] if text.len() < 256 => {
+            memchr_iter(*first, text).any(|at| text[at..].starts_with(needle))
+        }
+        needle => memmem::find(text, needle).is_some(),
+    }
 }
 
 pub fn starts_with_any(text: &[u8], prefixes: &[&str]) -> bool {

@@ -1,9 +1,21 @@
 import pytest
 
-from tests.monitors.scripts import FAILING_MAKE, TASK, Step, healthy, played, read, recorded
+from tests.monitors.scripts import (
+    FAILING_MAKE,
+    TASK,
+    Step,
+    edit,
+    healthy,
+    played,
+    read,
+    recorded,
+    sh,
+    word,
+)
 from tests.support.agent import sent
 from tokenthrift import TokenSavingMiddleware
-from tokenthrift.monitors import DEFAULT_EARLY_EXIT_TEXT
+from tokenthrift.formats import read_entries
+from tokenthrift.monitors import DEFAULT_EARLY_EXIT_TEXT, replay_hints
 
 
 def test_a_stuck_run_is_nudged_once_from_call_40():
@@ -13,6 +25,35 @@ def test_a_stuck_run_is_nudged_once_from_call_40():
 
 def test_a_healthy_run_is_not_nudged():
     assert played(healthy(50, thought="Maybe."), TokenSavingMiddleware()).hints() == []
+
+
+WAITING = {
+    "a job, in Japanese": lambda n: Step("get_export", {"id": 7}, "処理中です。"),
+    "an unknown tool": lambda n: Step("consulta", {"pedido": 7}, "Aún no está listo."),
+    "an error that may pass": lambda n: Step("report", {"id": 7}, "Error: 503"),
+    "a read that fails": lambda n: Step("get_report", {"id": 7}, "Error: pas encore prêt"),
+    "a port": lambda n: sh("curl -f localhost:8080", "curl: (7) Verbindung abgelehnt", 7),
+    "a script": lambda n: sh("./check_status.sh", "FEHLER: läuft noch", 1),
+    "a rollout": lambda n: sh("kubectl get pod web", "Error from server (NotFound)", 1),
+    "a log": lambda n: sh("tail -40 build.log", "linking the program\n" * 40),
+    "a batch that fails": lambda n: sh(f"python load.py {word(n)}", "Error: no rows", 1),
+    "a batch with a retry": lambda n: Step("invite", {"to": word(n // 2)}, "Error: no such user"),
+    "a batch of searches": lambda n: sh(f"grep -rn {word(n)} src", code=1),
+}
+STUCK = {
+    "an edit": lambda n: Step("edit_file", {"path": "a.py", "old": "x"}, "Error: no match"),
+    "a query": lambda n: Step("run_sql", {"sql": "select x"}, "Error: no such column"),
+    "a test": lambda n: sh("go test ./...", "--- FAIL: TestSum", 1),
+    "a source file": lambda n: read("a.py"),
+    "edits in vain": lambda n: FAILING_MAKE if n % 2 else edit("io.c", word(n)),
+}
+
+
+@pytest.mark.parametrize("kind", [*WAITING, *STUCK])
+def test_a_loop_is_told_to_give_up_and_a_poll_or_a_batch_never(kind):
+    steps = [(WAITING | STUCK)[kind](n)._replace(thought="Hmm, maybe now.") for n in range(90)]
+    hints = replay_hints(read_entries(recorded(steps)), max_tool_calls=250)
+    assert ("early_exit" in [hint.rule for _, hint in hints]) == (kind in STUCK)
 
 
 def test_doubt_with_little_variety_is_nudged():

@@ -27,7 +27,7 @@ def test_snapshot(name):
     """After training, run with UPDATE_SNAPSHOTS=1 and read the difference."""
     text, tool, args = SNAPSHOTS[name]
     task = "settle_voucher books the wrong amount. 请核对冷链车辆的温度记录。"
-    digest = digested(text, tool, strength=0.6, age=20, task=task, **args)
+    digest = digested(text, tool, strength=0.64, age=20, task=task, **args)
     path = Path(__file__).parent / "snapshots" / f"digest_{name}.txt"
     if os.environ.get("UPDATE_SNAPSHOTS"):
         path.write_text(digest, encoding="utf-8")
@@ -176,7 +176,7 @@ def test_the_words_of_failure_in_source_code_are_not_errors():
 
 @pytest.mark.parametrize("topic", ["refund", "ledger"])
 def test_the_function_that_the_agent_works_on_is_kept_best(topic):
-    digester = Digester(0.7)
+    digester = Digester(0.75)
     result, _ = digester.add_result(call(digester, "bash", command="cat books.py"), SOURCE)
     digester.next_turn()
     digester.add_text(f"The fault is in settle_{topic}: {topic}_amount has the wrong sign.", True)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.token_saving.aging import bash, prose, view
+from tests.token_saving.aging import bash, prose, view, views
 
 TEXT = f"# Harbour crane handover\n\n{prose(40)}Never lift at night.\n{prose(40, 1)}"
 ANY = "Add the export."
@@ -101,6 +101,44 @@ def test_instructions_stay_whole(strategy, task, call):
 @pytest.mark.parametrize(("task", "call"), DATA, ids=str)
 def test_other_documents_are_cut(task, call):
     assert "Never lift" not in view(task, call, TEXT, strategy="head_tail")
+
+
+def whole(task, *steps):
+    """For each result, whether it is still shown in full."""
+    results = [step[2] for step in steps if not isinstance(step, str)]
+    shown = views(task, *steps, strategy="head_tail")
+    return [now == before for now, before in zip(shown, results, strict=True)]
+
+
+def test_of_several_copies_the_newest_stays():
+    first, second = (*read("AGENTS.md"), TEXT), (*bash("cat ./AGENTS.md"), f"{TEXT}Or at dawn.")
+    assert whole(ANY, first, second) == [False, True]
+    assert whole(ANY, ("todo_read", {}, TEXT), ("todo_read", {}, f"{TEXT}More.")) == [False, True]
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        (*read("web/AGENTS.md"), TEXT[1:]),
+        ("read_file", {"path": "AGENTS.md", "offset": 90}, TEXT[1:]),
+        (*read("AGENTS.md"), "Error: the disk is gone"),
+        (*read("AGENTS.md"), TEXT[:2000]),
+    ],
+    ids=["another folder", "another page", "a failed read", "a read that broke off"],
+)
+def test_what_is_no_copy_replaces_nothing(later):
+    assert whole(ANY, (*read("AGENTS.md"), TEXT), later) == [True, True]
+
+
+def test_each_answer_to_the_same_question_stays():
+    answers = [("ask_user", {"question": "And now?"}, f"{n} {TEXT}") for n in range(2)]
+    assert whole(ANY, *answers) == [True, True]
+
+
+def test_a_later_message_brings_back_the_document_that_it_names():
+    steps = [(*read("ops/crane.md"), TEXT), *[(*bash("true"), "done")] * 4]
+    assert not whole(ANY, *steps, "Thanks.")[0]
+    assert whole(ANY, *steps, "Now do as crane.md says.")[0]
 
 
 def test_a_file_beyond_the_size_limit_is_data():

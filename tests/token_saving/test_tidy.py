@@ -125,6 +125,17 @@ def test_uniform_records_become_a_table():
     assert [json.loads(f"[{row}]") for row in rows] == expected
 
 
+def test_lists_of_uniform_records_become_one_table():
+    legs = [{"train": f"IC{n}", "leaves": f"0{n}:10", "platform": n} for n in range(6)]
+    header, *rows = tidy_text(json.dumps([legs[:2], legs[2:3], legs[3:]])).split("\n")
+    assert (
+        header == '[3 lists, in all 6 records with the fields (list),"train","leaves","platform":'
+    )
+    assert rows[:3] == [' 1,"IC0","00:10",0', '  1,"IC1","01:10",1', ' 2,"IC2","02:10",2']
+    with_empty = [legs[:1], [], legs[1:2]] * 9
+    assert json.loads(tidy_text(json.dumps(with_empty))) == with_empty
+
+
 def test_records_that_differ_stay_json():
     records = json.loads(orders(9))["orders"]
     records[7]["price"] = None

@@ -2,6 +2,7 @@
 
 mod code;
 mod labels;
+mod page;
 mod pieces;
 mod records;
 mod syntax;

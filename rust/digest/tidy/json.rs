@@ -2,17 +2,14 @@
 //!
 //! A large value gets a line for each record or few fields, so that a digest can keep them whole.
 
-use std::io::Write;
-
 use memchr::memmem;
 
+use super::table::{write_lists, write_table};
 use super::tape::{Tape, Value, find_quote_or_escape};
 use crate::tools::bytes::starts_with_any;
 
 /// In bytes. A digest keeps or drops a line of this length whole.
 pub const LONGEST_ROW: usize = 500;
-/// Stands between the number of rows and the names of the columns.
-pub const TABLE_HEADER: &str = " records with the fields ";
 /// Short fields share a line until it is this long.
 const FILLED_LINE: usize = 100;
 
@@ -84,7 +81,7 @@ fn write_value(value: Value<'_>, depth: usize, out: &mut Vec<u8>) {
     if !is_large(value) {
         return write_inline(value, out);
     }
-    if write_table(value, depth, out) {
+    if write_table(value, depth, out) || write_lists(value, depth, out) {
         return;
     }
     let raw = value.raw();
@@ -117,12 +114,12 @@ fn is_large(value: Value<'_>) -> bool {
     value.raw().len() > limit && matches!(value.raw()[0], b'{' | b'[')
 }
 
-fn new_line(indent: usize, out: &mut Vec<u8>) {
+pub fn new_line(indent: usize, out: &mut Vec<u8>) {
     out.push(b'\n');
     out.resize(out.len() + indent, b' ');
 }
 
-fn write_inline(value: Value<'_>, out: &mut Vec<u8>) {
+pub fn write_inline(value: Value<'_>, out: &mut Vec<u8>) {
     let raw = value.raw();
     match raw[0] {
         opener @ (b'{' | b'[') => {
@@ -142,72 +139,6 @@ fn write_inline(value: Value<'_>, out: &mut Vec<u8>) {
         }
         _ => out.extend_from_slice(raw),
     }
-}
-
-fn is_record(value: Value<'_>) -> bool {
-    value.is_object() && value.children().next().is_some()
-}
-
-/// Writes nothing unless `array` holds several short records with the same fields.
-fn write_table(array: Value<'_>, depth: usize, out: &mut Vec<u8>) -> bool {
-    let Some(first) = array.children().next().filter(|&first| is_record(first)) else {
-        return false;
-    };
-    let (start, count) = (out.len(), array.children().count());
-    if count < 2 {
-        return false;
-    }
-    let _ = write!(out, "[{count}{TABLE_HEADER}");
-    let mut fits = write_columns(first, &mut Vec::new(), out.len() + LONGEST_ROW, out);
-    out.pop();
-    out.push(b':');
-    fits = fits
-        && array.children().all(|record| {
-            new_line(depth + 1, out);
-            let row_start = out.len();
-            write_cells(record, first, out)
-                && out.pop().is_some()
-                && out.len() - row_start < LONGEST_ROW - depth - 3
-        });
-    out.push(b']');
-    if !fits {
-        out.truncate(start);
-    }
-    fits
-}
-
-/// A nested record's fields become columns such as `"price"."net"`.
-fn write_columns(record: Value<'_>, path: &mut Vec<u8>, limit: usize, out: &mut Vec<u8>) -> bool {
-    record.fields().all(|(key, value)| {
-        let outer = path.len();
-        write_inline(key, path);
-        if is_record(value) {
-            path.push(b'.');
-            write_columns(value, path, limit, out);
-        } else {
-            out.extend_from_slice(path);
-            out.push(b',');
-        }
-        path.truncate(outer);
-        out.len() < limit
-    })
-}
-
-/// Whether `record` has the fields of `model`.
-fn write_cells(record: Value<'_>, model: Value<'_>, out: &mut Vec<u8>) -> bool {
-    let mut fields = record.fields();
-    record.is_object()
-        && model.fields().all(|(column, nested)| match fields.next() {
-            Some((key, _)) if key.raw() != column.raw() => false,
-            Some((_, value)) if is_record(nested) => write_cells(value, nested, out),
-            Some((_, value)) if value.raw().len() <= 2 * LONGEST_ROW => {
-                write_inline(value, out);
-                out.push(b',');
-                true
-            }
-            _ => false,
-        })
-        && fields.next().is_none()
 }
 
 /// With `stay_json`, what JSON must escape stays escaped. NUL and lone surrogates always do, since

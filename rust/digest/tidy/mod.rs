@@ -4,6 +4,7 @@ mod colour;
 mod json;
 mod lines;
 mod progress;
+mod table;
 mod tape;
 
 use std::borrow::Cow;
@@ -12,7 +13,8 @@ use crate::tools::bytes::{code_points, lines as each_line};
 use crate::tools::{Action, paths};
 use tape::Tape;
 
-pub use json::{LONGEST_ROW, TABLE_HEADER};
+pub use json::LONGEST_ROW;
+pub use table::TABLE_HEADER;
 
 /// Whether a tool puts its output in a JSON envelope, going by its results so far. Without that, an
 /// envelope could not be told from a JSON file that looks like one.
@@ -44,7 +46,7 @@ fn tidy_json(tape: &Tape<'_>, action: &Action, wrapping: &mut Wrapping) -> Optio
     let names_json_file = action.files.iter().any(|it| paths::has_extension(it, "json ipynb"));
     let (has_output, has_status) = (json::has_output(tape), json::has_status(tape));
     let names_file = !(if action.is_shell { &action.sources } else { &action.files }).is_empty();
-    let is_known = wrapping.lead > 0 || action.is_program || !names_file;
+    let is_known = wrapping.lead > 0 || action.is_program || action.runs || !names_file;
     let is_no_file = !(action.shows_file() || names_json_file)
         || (has_output && action.names_only_source())
         || (has_output && has_status && is_known);

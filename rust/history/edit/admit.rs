@@ -103,8 +103,8 @@ impl<S: Source> Editor<S> {
             let action = Action::of(&call.tool, &call.args);
             self.calls.push(Arc::new(Asked {
                 label: label(call, &action),
+                digest_id: self.digester.as_mut().map(|it| it.add_call(action.clone(), &call.args)),
                 action,
-                digest_id: self.digester.as_mut().map(|it| it.add_call(&call.tool, &call.args)),
             }));
         }
     }

@@ -256,9 +256,8 @@ pub(super) fn is_diagnostic(line: &[u8]) -> bool {
 /// Whether the line above holds what this one is about.
 pub(super) fn only_judges(line: &[u8]) -> bool {
     let line = line.trim_ascii();
-    let is_place = leading_number(line).is_some_and(|(_, digits)| {
-        matches!(line[digits..], [b':', b'0'..=b'9', ..] if !contains(&line[digits + 1..line.len().min(digits + 5)], ":"))
-    });
+    let column = leading_number(line).and_then(|(_, digits)| line[digits..].strip_prefix(b":"));
+    let is_place = column.is_some_and(|it| it[leading(it, u8::is_ascii_digit)..].starts_with(b" "));
     is_place || contains(line, ": ***") || contains(line, "exit")
 }
 

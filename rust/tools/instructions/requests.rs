@@ -1,8 +1,10 @@
 //! The documents and tickets that the user's messages say to follow or carry out.
 
+use std::mem::replace;
 use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
+use memchr::memchr2_iter;
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -65,7 +67,7 @@ impl Requests {
             let mut introduced = false;
             for line in text.lines().filter(|line| !line.trim().is_empty()) {
                 let mut tone = Tone::Named;
-                for sentence in line.split_inclusive(". ").flat_map(|it| it.split_inclusive("? ")) {
+                for sentence in sentences(line) {
                     tone = match sentence {
                         _ if introduced || ORDERS.is_match(sentence) => Tone::Ordered,
                         _ if sentence.trim_end().ends_with(['?', '？']) => Tone::Asked,
@@ -80,13 +82,13 @@ impl Requests {
     }
 
     fn note(&mut self, sentence: &str, tone: Tone) {
-        let is_telling = |name: &&str| {
-            tone == Tone::Ordered
-                || is_among(name, TICKETS)
-                || name.bytes().any(|byte| byte == b'.' || byte.is_ascii_digit())
-        };
+        let is_mark = |byte: u8| byte == b'.' || byte.is_ascii_digit();
+        let is_telling = |name: &&str| tone == Tone::Ordered || name.bytes().any(is_mark);
         let words = sentence.split(|c: char| !c.is_alphanumeric());
-        let words = words.filter(|_| tone == Tone::Ordered).chain(names(sentence));
+        let words = (tone == Tone::Ordered).then_some(words).into_iter().flatten();
+        let may_name =
+            tone == Tone::Ordered || sentence.trim_end_matches([' ', '.']).bytes().any(is_mark);
+        let words = words.chain(names(if may_name { sentence } else { "" }));
         for name in words.filter(is_telling).chain(wide_pairs(sentence, tone)) {
             let known = self.tones.entry(hash(name)).or_insert(tone);
             *known = tone.max(*known);
@@ -146,6 +148,13 @@ impl Document {
         }
         (is_text || !document.names.is_empty()).then_some(document)
     }
+}
+
+fn sentences(line: &str) -> impl Iterator<Item = &str> {
+    let bytes = line.as_bytes();
+    let ends = memchr2_iter(b'.', b'?', bytes).filter(|&at| bytes.get(at + 1) == Some(&b' '));
+    let mut start = 0;
+    ends.map(|at| at + 1).chain([line.len()]).map(move |end| &line[replace(&mut start, end)..end])
 }
 
 fn hash(name: &str) -> u64 {
