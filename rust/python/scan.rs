@@ -25,7 +25,7 @@ pub struct Scanner {
 
 /// The hashes of the keys that have a meaning here.
 struct Keys {
-    markers: [u64; 2],
+    markers: [u64; 3],
     content: u64,
     text: u64,
     kind: u64,
@@ -67,7 +67,11 @@ impl Scanner {
     fn new(py: Python<'_>, ignored: Vec<String>, is_local: bool) -> PyResult<Self> {
         let hash = |key: &str| hash_string(&PyString::new(py, key), is_local);
         let keys = Keys {
-            markers: [hash("cache_control")?, hash("cachePoint")?],
+            markers: [
+                hash("cache_control")?,
+                hash("cachePoint")?,
+                hash("prompt_cache_breakpoint")?,
+            ],
             content: hash("content")?,
             text: hash("text")?,
             kind: hash("type")?,
@@ -121,13 +125,25 @@ struct Fields {
 
 impl Walk<'_> {
     /// `None` for what says nothing: `None` itself, and a block that is only a marker.
-    #[inline]
+    #[inline(always)]
     fn value(&mut self, value: &Any<'_>, level: Level) -> PyResult<Option<u64>> {
         if let Ok(string) = value.cast::<PyString>() {
             return hash_string(string, self.scanner.is_local).map(Some);
         }
+        self.composite(value, level)
+    }
+
+    fn composite(&mut self, value: &Any<'_>, level: Level) -> PyResult<Option<u64>> {
         if value.is_none() {
             return Ok(None);
+        }
+        if value.cast::<PyDict>().is_ok_and(|dict| dict.is_empty()) {
+            return Ok(Some(mix(0, 1)));
+        }
+        if value.is_exact_instance_of::<PyInt>()
+            && let Ok(number) = value.extract::<i64>()
+        {
+            return Ok(Some(mix(number as u64, 4)));
         }
         let address = value.as_ptr() as usize;
         if self.open.len() == MAX_DEPTH || self.open.contains(&address) {
@@ -182,7 +198,10 @@ impl Walk<'_> {
         fields: &mut Fields,
     ) -> PyResult<()> {
         let Scanner { ignored, keys, .. } = self.scanner;
-        for (key, value) in dict.iter().filter(|(_, value)| !value.is_none()) {
+        // An SDK's object has `None` where a dict has nothing, but in data `null` is a value.
+        for (key, value) in
+            dict.iter().filter(|(_, value)| level == Level::Data || !value.is_none())
+        {
             let key = self.value(&key, Level::Data)?.unwrap_or_default();
             if level != Level::Data && keys.markers.contains(&key) {
                 let ttl = value.get_item(intern!(value.py(), "ttl")).and_then(|it| it.extract());

@@ -60,7 +60,7 @@ class Planning:
             if history is None or not is_current:
                 if history is not None or self._start:
                     entries = entries_from(self._start)
-                history = self._start_afresh(terms, entries)
+                history = self._start_afresh(terms, entries, is_retry=refused_at is not None)
             self.edits.add(entries)
             _doubt_summed_usage(entries)
             answer = history.plan(entries, preamble=preamble, at=at, refused_at=refused_at)
@@ -72,11 +72,12 @@ class Planning:
             if answer:
                 self._grade(answer)
 
-    def _start_afresh(self, terms: Terms, entries: list[Entry]) -> History:
+    def _start_afresh(self, terms: Terms, entries: list[Entry], is_retry: bool) -> History:
         if self._start:  # that reply was made under messages which no longer count
             entries[0].record = entries[0].usage = None
         counted = self._history.counted if self._history and not self._start else 0
-        self._history = History(self._settings, terms, counted)
+        # What it takes to fit a refused request has not been counted yet.
+        self._history = History(self._settings, terms, max(counted - is_retry, 0))
         self._terms, self.edits, self.is_whole = terms, Edits(), True
         self._set_grades(self._masks)
         return self._history

@@ -110,7 +110,7 @@ def _own_window(model: Model, prompt: Prompt) -> float:
 
 
 def _tokens_of(preamble: Preamble, exactly: bool) -> int:
-    key = (preamble.key, preamble.schemas, exactly)
+    key = (preamble.key, preamble.content, exactly)
     if (tokens := _preamble_tokens.get(key)) is None:
         if len(_preamble_tokens) >= _MOST_PREAMBLES:
             _preamble_tokens.clear()

@@ -9,11 +9,11 @@ import time
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from itertools import islice
-from threading import Lock
 from typing import Any
 
 from tokenthrift._core import Scan
 from tokenthrift.core.hints import HintPlaces
+from tokenthrift.core.locks import ProcessLock
 
 MEMO_BYTES = 256 << 20
 _IDLE_SECONDS = 2 * 3600
@@ -46,7 +46,7 @@ class Memo:
         self._by_name: dict[Hashable, Conversation] = {}
         self._held: dict[Conversation, None] = {}  # oldest first
         self._bytes = 0
-        self._lock = Lock()
+        self._lock = ProcessLock()
         self._random = random.Random(0)
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -44,8 +44,9 @@ _RULES: tuple[tuple[str, tuple[int, int], Model], ...] = (
     ("gemini", (0, 0), Model("automatic", "free")),
     ("deepseek[-_ ]?[vr]", (0, 0), Model("automatic", "free", cache_seconds=6 * 3600)),
 )
-# OpenAI lists 400,000 tokens for the models that take 272,000 of them as input.
-_INPUT_OF_WINDOW = {("openai", 400_000): 272_000}
+# OpenAI lists 400,000 tokens for the models that take 272,000 of them as input. DeepSeek's aliases
+# are listed with the window of the models that they once named.
+_INPUT_OF_WINDOW = {("openai", 400_000): 272_000, ("deepseek", 64_000): 128_000}
 
 
 @lru_cache(maxsize=256)

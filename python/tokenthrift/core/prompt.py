@@ -1,6 +1,6 @@
 """A request as the policies see it, whatever its format."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
@@ -85,7 +85,7 @@ class Preamble(NamedTuple):
     """The system prompt and the tools."""
 
     key: int = 0  # a hash, by which records tell that it has changed
-    schemas: Hashable = None  # tells apart those of one key whose schemas differ
+    content: int = 0  # a hash of all of it, which holds in this process only
     written_out: Callable[[], str] = str  # slow, so it is called once for each preamble
 
 

@@ -1,9 +1,10 @@
 """Counters that many runs may share."""
 
 from dataclasses import dataclass
-from threading import Lock
 
-_LOCK = Lock()
+from tokenthrift.core.locks import ProcessLock
+
+_LOCK = ProcessLock()
 
 
 @dataclass

@@ -39,7 +39,7 @@ class ModelRequests(LangChain[Request]):
             has_pending_hint=has_pending_hint(request),
             must_repeat=uses_llm_cache(request),
         )
-        on_tools = [lifetime(fields(tool).get("extras") or tool) for tool in request.tools]
+        on_tools = [_marker_on(tool) for tool in request.tools]
         markers = Markers((*filter(None, on_tools), *lifetimes(system)), lifetime(settings))
         if client.startswith("anthropic"):
             # `AnthropicPromptCachingMiddleware` may come after us, and fill its three places.
@@ -147,6 +147,11 @@ def _is_joined(request: Request, patch: Patch, at: int) -> bool:
     return any(messages[side].type == "human" or side in patch.folded for side in sides) or any(
         note.position in (at, at + 1) for note in patch.notes
     )
+
+
+def _marker_on(tool: Any) -> str | None:
+    holder = tool if isinstance(tool, dict) else tool.extras
+    return lifetime(holder) if holder else None
 
 
 def _is_plain_result(found: Mapping[str, Any]) -> bool:

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 from uuid import uuid4
 
+from tokenthrift.core.locks import ProcessLock
 from tokenthrift.core.prices import Prices
 from tokenthrift.core.usage import Usage
 from tokenthrift.monitors.wording import one_line
@@ -15,7 +16,7 @@ from tokenthrift.steering.experiments import Assignment
 from tokenthrift.steering.outlines import is_known_name, outline_text
 from tokenthrift.steering.records import FORMAT, is_readable, save_from_run, scope
 from tokenthrift.steering.runs import MAX_RUNS, Run
-from tokenthrift.store import Connection, ProcessLock, Record, digest
+from tokenthrift.store import Connection, Record, digest
 
 _MAX_LABELS = 32
 _MAX_LABEL_CHARS = 200

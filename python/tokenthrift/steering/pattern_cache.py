@@ -7,9 +7,10 @@ stamp. A reader fetches the stamps, and then only the shards that have changed.
 from typing import NamedTuple
 
 from tokenthrift._core import Topic
+from tokenthrift.core.locks import ProcessLock
 from tokenthrift.steering.patterns import Pattern
 from tokenthrift.steering.records import is_readable, pattern_of
-from tokenthrift.store import Connection, ProcessLock
+from tokenthrift.store import Connection
 
 MAX_SCOPES_HELD = 256
 MAX_PATTERNS_HELD = 100_000

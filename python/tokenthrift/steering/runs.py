@@ -5,10 +5,10 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from tokenthrift.core.locks import ProcessLock
 from tokenthrift.core.prices import Prices
 from tokenthrift.core.usage import Usage
 from tokenthrift.steering.distill import Lesson
-from tokenthrift.store import ProcessLock
 
 MAX_RUNS = 2048
 MAX_LESSONS = 3

@@ -5,7 +5,6 @@ This package knows nothing of what the records mean. It imports a driver only to
 
 from tokenthrift.store.background import Background, StoreStats
 from tokenthrift.store.connection import Connection, Record, digest
-from tokenthrift.store.forks import ProcessLock
 from tokenthrift.store.line import Line
 from tokenthrift.store.location import Location, Place, resolved
 from tokenthrift.store.store import Store, StoreError
@@ -16,7 +15,6 @@ __all__ = [
     "Line",
     "Location",
     "Place",
-    "ProcessLock",
     "Record",
     "Store",
     "StoreError",

@@ -1,24 +1,11 @@
-"""A forked child inherits every lock, but none of the threads that would release them."""
+"""Keeps a fork from copying a database driver in the middle of its work."""
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from threading import Condition, RLock
+from threading import Condition
 
 _MAX_DELAY_SECONDS = 7  # more than opening a locked file takes to fail
-
-
-class ProcessLock:
-    """A re-entrant lock that is free in a forked child."""
-
-    def __init__(self) -> None:
-        self._by_process: dict[int, RLock] = {}
-
-    def __enter__(self) -> None:
-        self._by_process.setdefault(os.getpid(), RLock()).acquire()
-
-    def __exit__(self, *error: object) -> None:
-        self._by_process[os.getpid()].release()
 
 
 class _Gate:

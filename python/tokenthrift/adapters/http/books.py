@@ -10,6 +10,7 @@ from uuid import uuid4
 from tokenthrift import store
 from tokenthrift.adapters.http import totals
 from tokenthrift.adapters.http.totals import Totals
+from tokenthrift.core.locks import ProcessLock
 from tokenthrift.core.record import Record
 from tokenthrift.core.records import MemoryRecords
 from tokenthrift.store.connection import MAX_BATCH, Connection
@@ -32,7 +33,7 @@ class Books:
         self._rows: dict[str, Totals] = {}
         self._id, self._day = uuid4().hex, ""
         self._next_sweep = 0.0
-        self._lock = store.ProcessLock()
+        self._lock = ProcessLock()
 
     def get(self, keys: Sequence[str]) -> dict[str, Record]:
         with self._lock:
