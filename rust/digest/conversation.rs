@@ -6,7 +6,7 @@ use super::layout::without_diff_sign;
 use super::lexicon::{Id, Lexicon, NOTHING};
 use super::words;
 use crate::tools::bytes::{contains, is_among, lines, opening, starts_code_point};
-use crate::tools::{Act, Action, paths};
+use crate::tools::{Act, Action, is_question, paths};
 
 /// Of a longer text only the two ends are read, which bounds the memory.
 const END_BYTES: usize = 32 * 1024;
@@ -34,6 +34,8 @@ pub struct Conversation {
     pub lexicon: Lexicon,
     pub turn: u32,
     pub user_messages: u32,
+    /// Whether the last of them was a brief question.
+    pub was_asked_question: bool,
     pub edits: u32,
     /// Edits that quote the text which they replace.
     pub quoting_edits: u32,
@@ -56,6 +58,8 @@ impl Conversation {
     pub fn hear_user(&mut self, text: &[u8]) {
         self.user_messages += 1;
         let is_brief = text.len() <= BRIEF_MESSAGE_BYTES;
+        self.was_asked_question =
+            is_brief && is_question(&String::from_utf8_lossy(text).to_lowercase());
         let (lexicon, message) = (&mut self.lexicon, self.user_messages);
         each_id(lexicon, text, |lexicon, id, word| {
             lexicon[id].from_user = true;

@@ -13,6 +13,8 @@ const QUOTE_PRICE: f32 = 0.86e-5;
 /// What a batch keeps is written to the cache again, and is seldom cut further.
 const BATCHED_FACT_FACTOR: f32 = 1.25;
 const BATCHED_QUOTE_FACTOR: f32 = 6.0;
+/// An agent that only answers a question seldom quotes code as an edit must.
+const QUESTION_FACTOR: f32 = 2.5;
 /// The length of a run, and the code read lately, at which the prices hold as they are.
 const USUAL_CALLS: f32 = 20.0;
 const USUAL_READING_BYTES: f32 = 48_000.0;
@@ -30,17 +32,21 @@ pub struct Pressure {
 
 impl Pressure {
     pub fn on(conversation: &Conversation, result: &Stored, hardness: f32, batched: bool) -> Self {
+        let age = (conversation.turn - result.turn) as f32;
         // A run that has lasted long will go on for long, and pays for each token many times.
         let length = (conversation.turn as f32 / USUAL_CALLS).min(5.0).sqrt();
         let (fact_factor, quote_factor) = if batched {
             (BATCHED_FACT_FACTOR, BATCHED_QUOTE_FACTOR * length)
         } else {
-            (1.0, length.sqrt())
+            // The next stage can cut further at no cost, but nothing brings a passage back whole.
+            (1.0, length.sqrt() * (4.0 + age) / 14.5)
         };
         // The more code the agent reads, the less of it will it quote.
         let reading = conversation.code_read / USUAL_READING_BYTES;
         let crowding = reading.max(1.0) * (reading / 1.5).max(1.0);
-        let fading = ((conversation.turn - result.turn) as f32 / SMALL_RESULT_AGE as f32).max(1.0);
+        let only_answers = conversation.was_asked_question && conversation.edits == 0;
+        let quote_factor = quote_factor * if only_answers { QUESTION_FACTOR } else { 1.0 };
+        let fading = (age / SMALL_RESULT_AGE as f32).max(1.0);
         let bytes_per_char = result.outline.text.len() as f32 / result.chars as f32;
         Self {
             hardness,

@@ -1,18 +1,15 @@
 //! What a tool call does, as far as its name and arguments tell.
 
-use std::borrow::Cow;
-
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::bytes::{contains, is_among, name_words, opening};
+use super::arguments::{
+    LONGEST_NAME, MOST_NAMES, is_caption, is_command, is_path, is_program, script_of,
+};
+use super::bytes::{is_among, name_words, opening};
+use super::paths;
 use super::programs::act_of_writing;
 use super::tool_names::{Hints, act_of_name, any_among};
-use super::{paths, shell};
 
-/// Of a longer script only the two ends are read.
-const SCRIPT_END_BYTES: usize = 16 * 1024;
-const LONGEST_NAME: usize = 400;
-const MOST_NAMES: usize = 12;
 const SUBMIT_TOOLS: &str = "submit submit_answer submit_patch submit_solution finish final_answer \
     attempt_completion mark_task_complete";
 
@@ -111,6 +108,12 @@ impl Action {
             views: args.contains(&("command", b"view")),
         };
         let named = act_of_name(tool, &action.verbs, hints, tools);
+        // One tool may stand for many, as in `github(action="get_issue")`.
+        for (_, value) in
+            args.iter().filter(|(key, _)| matches!(*key, "action" | "method" | "operation")).take(2)
+        {
+            action.verbs.extend(name_words(&String::from_utf8_lossy(opening(value, 40))));
+        }
         action.is_program = args.iter().any(|&(key, value)| is_program(key, value));
         let script = script_of(&args).filter(|_| named == Act::Other);
         for arg @ &(key, value) in args.iter().filter(|(key, _)| !is_caption(key)) {
@@ -221,64 +224,6 @@ impl Action {
         };
         !self.files.is_empty() && self.files.iter().all(is_source)
     }
-}
-
-/// The shell script among the arguments, if there is one.
-fn script_of(args: &[(&str, &[u8])]) -> Option<String> {
-    let mut script = None::<String>;
-    for &(key, value) in args {
-        let is_inline =
-            matches!(key, "script" | "code") && value.iter().any(|byte| b" (".contains(byte));
-        if script.as_ref().is_some_and(|script| script.len() > SCRIPT_END_BYTES) {
-            break;
-        } else if is_program(key, value) {
-            for found in shell::embedded_scripts(&ends(value)).take(MOST_NAMES) {
-                script.get_or_insert_default().extend([&found, "\n"]);
-            }
-        } else if is_command(key) || is_inline {
-            let separator = if key == "commands" { "\n" } else { " " };
-            script.get_or_insert_default().extend([&ends(value), separator]);
-        }
-    }
-    script
-}
-
-fn is_program(key: &str, value: &[u8]) -> bool {
-    matches!(key, "" | "input" | "code" | "script")
-        && contains(value, "await ")
-        && contains(value, "tools.")
-}
-
-fn ends(script: &[u8]) -> Cow<'_, str> {
-    if script.len() <= 2 * SCRIPT_END_BYTES {
-        return str::from_utf8(script).map_or_else(|_| String::from_utf8_lossy(script), Cow::from);
-    }
-    let ends = [&script[..SCRIPT_END_BYTES], &script[script.len() - SCRIPT_END_BYTES..]];
-    ends.map(String::from_utf8_lossy).join("\n").into()
-}
-
-pub fn is_command(key: &str) -> bool {
-    matches!(key, "command" | "commands" | "cmd" | "keystrokes" | "chars" | "CommandLine")
-}
-
-/// A caption changes from one attempt to the next while the call stays the same.
-pub fn is_caption(key: &str) -> bool {
-    matches!(key, "description" | "explanation" | "thought" | "justification")
-}
-
-fn is_path(key: &str, value: &[u8]) -> bool {
-    let key = key.to_ascii_lowercase();
-    let is_lone_file = || {
-        paths::extension(value).is_some_and(|ending| !is_among(ending, "com org net io"))
-            && !value.iter().any(|byte| b" @\n".contains(byte))
-            && !is_among(&key, "command cmd pattern query regex glob include")
-    };
-    !value.starts_with(b"http")
-        && value.len() < LONGEST_NAME
-        && (key.contains("path")
-            || (key.contains("file") && !key.contains("profile") && !key.contains("text"))
-            || value.starts_with(b"file:")
-            || is_lone_file())
 }
 
 #[cfg(test)]

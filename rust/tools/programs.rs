@@ -104,7 +104,16 @@ impl Action {
 
     fn add_inline_code(&mut self, command: &Command<'_>, words: &[&str]) {
         const READS: [&str; 5] = [".read(", ".readlines(", "read_text(", "readFile", "in open("];
-        self.reads |= inline_code(command, words).is_some_and(|code| holds_any(code, &READS));
+        let Some(code) = inline_code(command, words).filter(|it| holds_any(it, &READS)) else {
+            return;
+        };
+        self.reads = true;
+        // A script that does more than print a file does not show it.
+        if code.len() < 120 {
+            for name in paths::file_names(code.as_bytes()) {
+                self.add_source(&String::from_utf8_lossy(name), true);
+            }
+        }
     }
 }
 

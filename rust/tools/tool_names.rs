@@ -28,10 +28,13 @@ pub(super) fn act_of_name(name: &str, words: &[String], hints: Hints, tools: &To
         return Act::Submit;
     } else if tools.names_as_check(name) {
         return Act::Check;
-    } else if has("todo todos think noop") || words == ["update", "plan"] {
+    } else if has("todo todos tracker planning think noop") || words == ["update", "plan"] {
         return Act::Nothing;
     } else if has("stdin shell bash terminal") {
         return Act::Other;
+    }
+    if hints.views && hints.has_path {
+        return Act::Read;
     }
     let on_files = has("file files") || words.len() == 1;
     // `edit_contact` changes a record, which no test would check.

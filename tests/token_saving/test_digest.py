@@ -45,7 +45,6 @@ def test_snapshot(name):
         "npm ERR! missing script: start",
         "cp: cannot stat 'x': No such file or directory",
         "--- FAIL: TestSum (0.00s)",
-        "sums match: False",
         "错误: 找不到文件",
         "npm error code E404",
         "E: Unable to locate package foo",
@@ -71,6 +70,7 @@ def test_a_failure_amid_successes_survives_the_hardest_digest(report, command):
     "report",
     [
         "rejected: non-fast-forward",
+        "sums match: False",
         "could not connect to server",
         "Cannot find module 'x'",
         "java.lang.NullPointerException",

@@ -5,12 +5,12 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
-use memchr::{memchr, memchr2};
+use memchr::memchr2;
 
+use super::kinds::{has_passed, is_code};
 use super::status::Field;
 use super::vocabulary::{ACTIONS, DESTROYS, FIELDS, LABELS, LIKELY, LOOSE, REQUESTS, SURE};
 use crate::tools::bytes::{contains, leading, leading_number, phrases, starts_with_any};
-use crate::tools::paths;
 
 /// In rising order of weight.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,6 +29,9 @@ impl Sign {
         self >= Self::Likely
     }
 }
+
+const OPENS_MESSAGE: &[&str] =
+    &[" in ", " at ", " on ", " from ", " while ", " during ", " (", "  "];
 
 #[derive(Clone, Copy)]
 enum Phrase {
@@ -56,7 +59,9 @@ static FINDER: LazyLock<(AhoCorasick, Vec<Phrase>)> = LazyLock::new(|| {
 
 /// The weightiest sign in a line, unless the line is code or tells of a test that passed.
 pub fn sign_of(line: &[u8]) -> Option<Sign> {
-    if starts_with_any(line, &["E: ", "E   "]) {
+    let is_glog =
+        matches!(line, [b'E' | b'F', b'0' | b'1', b'0'..=b'9', _, _, b' ', _, _, b':', ..]);
+    if is_glog || starts_with_any(line, &["E: ", "E   "]) {
         return Some(Sign::Sure);
     }
     let (finder, kinds) = &*FINDER;
@@ -112,11 +117,17 @@ fn sign_of_label(line: &[u8], found: Range<usize>) -> Option<Sign> {
         let code = after.strip_prefix(b" ").unwrap_or_default();
         code.get(leading(code, u8::is_ascii_uppercase)).is_some_and(u8::is_ascii_digit)
     };
-    let is_counted = matches!(before, [.., b'0'..=b'9', b' ']);
+    let count =
+        before.strip_suffix(b" ").and_then(|it| it.rsplit(|byte| b" (".contains(byte)).next());
+    let is_counted = count.is_some_and(|it| !it.is_empty() && it.iter().all(u8::is_ascii_digit));
+    // "Error handling" is a heading.
+    let opens = before.is_empty()
+        && (after.is_empty() || !word.is_ascii() || starts_with_any(after, OPENS_MESSAGE));
     let is_label = is_followed
         || is_counted
         || word.iter().all(u8::is_ascii_uppercase)
-        || matches!(before, [] | [.., b'=' | b'['] | b"npm ")
+        || matches!(before, [.., b'=' | b'['] | b"npm ")
+        || opens
         || has_code();
     let is_noun = word.is_ascii() && !word[..4].eq_ignore_ascii_case(b"fail") && ending.len() < 2;
     Some(match (is_label, is_noun) {
@@ -135,6 +146,8 @@ fn is_meant(line: &[u8], found: Range<usize>, sign: Sign) -> bool {
         _ if phrase == "×".as_bytes() => before.is_empty(),
         b": false" => false, // a setting, where Python's `False` is the answer to a check
         [first, ..] if first.is_ascii_lowercase() && before.last().is_some_and(is_letter) => false,
+        _ if phrase.eq_ignore_ascii_case(b" err ") => phrase == b" ERR ",
+        _ if phrase.eq_ignore_ascii_case(b"timeout ") => phrase == b"TIMEOUT ",
         _ if phrase.eq_ignore_ascii_case(b"backoff") => phrase == b"BackOff",
         _ if phrase.eq_ignore_ascii_case(b"assertion") => {
             contains(line, "AssertionError") || contains(line, "failed")
@@ -202,63 +215,6 @@ fn is_failing_field(line: &[u8], name: Range<usize>) -> bool {
     let value = &value[..leading(value, |byte| byte.is_ascii_alphanumeric() || *byte == b'-')];
     let field = || Field::named(&line[name].to_ascii_lowercase());
     gap > 0 && field().is_some_and(|field| field.is_failing(value))
-}
-
-fn is_code(line: &[u8]) -> bool {
-    #[rustfmt::skip]
-    const STATEMENTS: &[&str] = &[
-        "except ", "raise ", "if ", "elif ", "return ", "print(", "assert ", "self.", "def ",
-        "class ", "import ", "from ", "throw ", "catch ", "} catch", "// ", "with ",
-    ];
-    let is_numbered = leading_number(line)
-        .is_some_and(|(_, digits)| starts_with_any(&line[digits..], &["\t", "→", ":  ", "-  "]));
-    let is_numbered_report = || ["ERROR", "FAIL", "FATAL"].iter().any(|sign| contains(line, sign));
-    let unsigned = line.split_first().filter(|(sign, _)| b"+->".contains(sign));
-    let line = unsigned.map_or(line, |(_, rest)| rest.trim_ascii());
-    starts_with_any(line, STATEMENTS) || (is_numbered && !is_numbered_report())
-}
-
-/// Whatever a test is called, it did not fail if its line says that it passed or has only begun.
-fn has_passed(line: &[u8]) -> bool {
-    #[rustfmt::skip]
-    const OPENINGS: &[&str] = &[
-        "ok ", "PASS", "--- PASS", "--- SKIP", "=== RUN", "=== CONT", "=== PAUSE", "✓", "✔", "√",
-        "✅", "[ RUN ", "[       OK", "[PASS", "Passed ", "# Subtest", "(pass)", "XFAIL",
-    ];
-    let is_counted = || {
-        ["failed", "failing", " error"].iter().any(|word| {
-            let count =
-                memchr::memmem::find(line, word.as_bytes()).map(|at| line[..at].trim_ascii());
-            count.is_some_and(|count| matches!(count, [.., b'1'..=b'9'] | [.., b'0'..=b'9', b'0']))
-        })
-    };
-    let ends_well = line.ends_with(b"... ok")
-        || [" PASSED", " XFAIL", " SKIPPED", "  Passed "].iter().any(|word| contains(line, word));
-    (starts_with_any(line, OPENINGS) || ends_well) && !is_counted()
-}
-
-/// A compiler's `path.ext:line:column: message`, unless it is only a warning.
-pub(super) fn is_diagnostic(line: &[u8]) -> bool {
-    let line = line.strip_prefix(b"vet: ").unwrap_or(line);
-    let Some(colon) = memchr(b':', line) else { return false };
-    let (path, mut rest) = line.split_at(colon);
-    for _ in 0..2 {
-        let number = rest.strip_prefix(b":").and_then(leading_number);
-        let Some((_, digits)) = number else { return false };
-        rest = &rest[1 + digits..];
-    }
-    let Some(message) = rest.strip_prefix(b": ") else { return false };
-    paths::extension(path).is_some()
-        && !path.contains(&b' ')
-        && !starts_with_any(message, &["warning", "Warning", "note", "info", "hint", "W:", " "])
-}
-
-/// Whether the line above holds what this one is about.
-pub(super) fn only_judges(line: &[u8]) -> bool {
-    let line = line.trim_ascii();
-    let column = leading_number(line).and_then(|(_, digits)| line[digits..].strip_prefix(b":"));
-    let is_place = column.is_some_and(|it| it[leading(it, u8::is_ascii_digit)..].starts_with(b" "));
-    is_place || contains(line, ": ***") || contains(line, "exit")
 }
 
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! The one reader of failures: whether a call failed, and which lines say what went wrong or what
 //! will be destroyed.
 
+mod kinds;
 mod line;
 mod status;
 mod vocabulary;
@@ -61,7 +62,7 @@ pub fn reports(text: &[u8], action: &Action) -> Vec<Report> {
                 traceback = Some(indent);
                 continue;
             }
-            None if !action.searches && line::is_diagnostic(line) => Some(Sign::Sure),
+            None if !action.searches && kinds::is_diagnostic(line) => Some(Sign::Sure),
             None => sign_of(line),
         };
         // Everyday words, and SQL that drops a table, tell nothing in a file.
@@ -132,7 +133,7 @@ fn completed(text: &[u8], report: &Report) -> Range<usize> {
         end = report.span.end + span.end;
     }
     // A place in a file, or a word from `make`, says nothing of which file or why.
-    if line::only_judges(line) && start > 0 && text[start - 1] == b'\n' {
+    if kinds::only_judges(line) && start > 0 && text[start - 1] == b'\n' {
         let above = memrchr(b'\n', text[..start].trim_ascii_end()).map_or(0, |at| at + 1);
         start = if start - above <= LONGEST_LINE { above } else { start };
     }

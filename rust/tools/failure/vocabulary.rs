@@ -2,16 +2,16 @@
 
 /// Words that mark a report when they stand as a label, and else are merely likely to.
 pub const LABELS: &str = "error|fail|fatal|exception|panic|critical|severe|fehler|erreur|errore|\
-    erro |ошибка|Ошибка|ОШИБКА|错误|錯誤|エラー|오류";
+    erro |fout:|ошибка|Ошибка|ОШИБКА|错误|錯誤|エラー|오류";
 
 /// Only a report is spelled like this.
-pub const SURE: &str = "not ok|segmentation fault|core dumped|***|failure/error|●|✗|✕|❌|✖|✘|×|err!|[err]|[crit]|\
+pub const SURE: &str = "not ok|segmentation fault|core dumped|***|failure/error|●|✗|✕|❌|✖|✘|×|err!| err |timeout |[err]|[crit]|\
     [emerg]|[rejected]|conflict (|unhandled|uncaught|backoff|errimage|oomkilled|econnrefused|\
     econnreset|eacces|enospc|enoent|etimedout|no space left|undefined reference|unreachable!|\
-    permission denied|access denied|accessdenied|data race|assertion|stack overflow";
+    permission denied|access denied|accessdenied|data race|assertion|stack overflow|no route to host";
 
 pub const LIKELY: &str = "not found|no such |denied|refused|timed out|unauthorized|forbidden|\
-    : false|mismatch|killed|aborted|out of memory|rolled back|non-zero exit|失败|失敗|실패|\
+    mismatch|killed|aborted|out of memory|rolled back|non-zero exit|失败|失敗|실패|\
     fehlgeschlagen|échec|Échec|échoué|falló|fallid|fallit|falhou|falha|mislukt|misslyck|błąd|Błąd|\
     не удалось|Не удалось|сбой|başarısız|thất bại|gagal|异常|拒绝|超时";
 
@@ -23,7 +23,7 @@ pub const LOOSE: &str = "could not|couldn't|cannot|can't|unable to|did not|didn'
     bad gateway|bad request|too many|invalid|illegal|incompatible|insufficient|corrupt|violat|\
     vulnerab|expired|missing|is below|below the|less than|over the limit|over budget|regress|\
     out of date|out of sync|giving up|gave up|timeout after|cancelled|canceled|blocked|offense|\
-    would reformat|differs|expected |nicht |abgelehnt|verweigert|abgebrochen|impossible|refusé|\
+    would reformat|differs|expected |: false|attempt to|rolling back|(required|: bad|niet gevonden|nicht |abgelehnt|verweigert|abgebrochen|impossible|refusé|\
     introuvable|no se pudo|no se puede|denegado|rechazad|não foi|negado|impossibile|невозможно|\
     отказано|не найден|无法|不能|未能|未通过|找不到|できません|見つかりません|拒否|수 없|거부";
 
@@ -32,7 +32,7 @@ pub const DESTROYS: &str = "be destroyed|be replaced|be deleted|be removed|be dr
     be uninstalled|be discarded|forces replacement|to destroy|to delete|to replace|will delete|\
     will remove|will drop|will destroy|will erase|will overwrite|would delete|would remove|\
     would drop|would destroy|would overwrite|would prune|about to drop|drop table|drop column|\
-    drop database|drop schema|truncate table|deleting |dropping |destroying|delete:|(delete)|deleted:|\
+    drop database|drop schema|truncate table|deleting |dropping |destroying|delete:|(delete)|deleted:|-/+ |removing volume|removing database|\
     data loss|irreversibl|cannot be undone|permanently|forced update|destructive|\
     requires replacement|replacement: true|gelöscht|entfernt|supprimé|se eliminar|eliminad|\
     удален|将被删除|将删除|削除されます|삭제됩니다";

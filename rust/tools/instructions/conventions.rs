@@ -19,12 +19,12 @@ const AGENT_FILES: &str = "agents agent claude gemini qwen codex copilot cursor 
     warp crush jules devin aider replit opencode goose kimi amp soul memory";
 /// Words in the name of a document that tells its reader what to do.
 const DIRECTIVES: &str = "skill instruction instructions rules guidelines conventions constitution \
-    contributing styleguide standards task tasks problem prompt assignment brief issue ticket spec \
+    contributing styleguide style standards task tasks problem prompt assignment brief issue ticket spec \
     specification prd requirements plan todo todos runbook playbook checklist sop procedure policy \
     handoff chatmode aufgabe anleitung anweisungen consignes tarea instrucciones 任务 规则 需求";
 /// Folders of such documents.
 const FOLDERS: &str = "skills rules instructions prompts steering microagents runbooks playbooks \
-    guidelines memory-bank";
+    guidelines memory-bank memories";
 /// Such folders, if they stand in an agent's hidden one.
 const HIDDEN_FOLDERS: &str = "commands agents workflows specs plans memory memories context tasks";
 
@@ -55,11 +55,15 @@ fn holds_instructions(path: &str) -> bool {
     let words = name_words(name);
     let is_task_data = matches!(&words[..], [stem, format]
         if is_among(stem, "task instructions instruction") && is_among(format, "json yaml yml"));
-    if !(paths::is_prose(name) || is_shouted || name == "*") || is_packages {
-        return is_task_data;
-    }
     let folders = Vec::from_iter(path.rsplit(['/', '\\']).skip(1).take(3));
     let is_hidden = |folder: &str| folder.len() > 2 && folder.starts_with('.');
+    let is_set_aside = folders.windows(2).any(|pair| {
+        is_hidden(pair[1]) && (is_among(pair[0], HIDDEN_FOLDERS) || is_among(pair[0], FOLDERS))
+    });
+    if !(paths::is_prose(name) || is_shouted || name == "*") || is_packages {
+        let is_settings = paths::has_extension(name, "yaml yml toml") && !path.contains(".github");
+        return is_task_data || (is_settings && is_set_aside);
+    }
     let is_agents_own = |folder: &str| {
         is_hidden(folder) && (folder.contains("rules") || is_among(&folder[1..], AGENT_FILES))
     };
@@ -67,7 +71,7 @@ fn holds_instructions(path: &str) -> bool {
         || words.iter().any(|word| is_among(word, DIRECTIVES) || word == "agent")
         || folders.iter().any(|folder| is_among(folder, FOLDERS) || folder.starts_with("rules-"))
         || folders.first().is_some_and(|folder| is_agents_own(folder))
-        || folders.windows(2).any(|pair| is_among(pair[0], HIDDEN_FOLDERS) && is_hidden(pair[1]))
+        || is_set_aside
 }
 
 fn only_surveys(action: &Action) -> bool {
@@ -76,11 +80,12 @@ fn only_surveys(action: &Action) -> bool {
 
 fn loads_instructions(action: &Action) -> bool {
     const NOUNS: &str = "skill skills instruction instructions rules guidelines conventions \
-        runbook playbook sop microagent assignment slash";
-    let asks_for_task = action.is_named("task") && action.sources.is_empty();
+        runbook playbook sop policy microagent assignment slash";
+    let asks_for_task = action.is_named("task")
+        && (action.sources.is_empty() || action.is_named("description statement details"));
     !only_surveys(action)
         && !action.changes()
-        && !action.is_named("firewall security alert alerting routing iptables")
+        && !action.is_named("firewall security alert alerting routing iptables iam bucket")
         && (action.is_named(NOUNS) || asks_for_task)
 }
 
@@ -99,7 +104,7 @@ fn is_plan(action: &Action) -> bool {
 fn is_users_answer(action: &Action, text: &[u8]) -> bool {
     const PEOPLE: &str = "user users human operator customer person owner followup";
     const ASKING: &str = "question questions input feedback prompt reply response answer \
-        confirmation confirm wait consult";
+        confirmation message wait consult";
     // A client passes on what the user typed when they turned a call down.
     let is_relayed = starts_with_any(text, &["The user ", "User ", "[Request interrupted by user"])
         && ["said", "answered", "feedback", "rejected", "denied", "approved", "respon"]
@@ -107,14 +112,15 @@ fn is_users_answer(action: &Action, text: &[u8]) -> bool {
             .any(|verb| contains(opening(text, 400), verb));
     is_relayed
         || (!only_surveys(action)
-            && (action.is_named("ask askuser human clarify clarification elicit approval hitl")
+            && (action
+                .is_named("ask askuser human clarify clarification confirm elicit approval hitl")
                 || (action.is_named(PEOPLE) && action.is_named(ASKING))
                 || action.verbs == ["question"]))
 }
 
 fn is_subagents_report(action: &Action, text: &[u8]) -> bool {
     const AGENTS: &str = "agent agents subagent subagents subtask delegate handoff coworker \
-        oracle advisor consult researcher specialist expert";
+        oracle advisor consult research researcher investigator explore specialist expert";
     let starts_task = action.is_named("task")
         && (action.verbs.len() == 1 || action.is_named("new spawn dispatch start launch"));
     let is_agents_output =

@@ -10,6 +10,7 @@ use super::action::Action;
 use super::bytes::code_points;
 use super::{failure, is_unchanged_stub};
 use conventions::Kind;
+pub use requests::is_question;
 use requests::{Document, Requests};
 
 /// In characters. A longer result is data, whatever it is called.

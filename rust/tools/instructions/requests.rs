@@ -25,7 +25,7 @@ static ORDERS: LazyLock<AhoCorasick> = LazyLock::new(|| {
         "follow |follow the|following the|following our|according to|described in|specified in|\
          laid out in|set out in|outlined in|written in|as per| per the|carry out|implement|obey|\
          adhere|comply|stick to|abide|in line with|in accordance|work through|work on|go through|\
-         steps in|instructions|do what|it says|execute|pick up|take care of|resolve|address the|\
+         steps in|steps are|go by|do as|do them|instructions|do what|it says|execute|pick up|take care of|resolve|address the|\
          halte dich|befolg|folge |gemäß|laut |umsetz|setze |erledig|suis |suivez|suivre|suivant|\
          selon|conformément|applique|sigue|siga|siguiendo|seguindo|según|conforme|segui|volg |\
          volgens|zgodnie|следуй|согласно|выполни|реализуй|按照|按|遵循|遵守|依照|根据|执行|实现|\
@@ -70,7 +70,7 @@ impl Requests {
                 for sentence in sentences(line) {
                     tone = match sentence {
                         _ if introduced || ORDERS.is_match(sentence) => Tone::Ordered,
-                        _ if sentence.trim_end().ends_with(['?', '？']) => Tone::Asked,
+                        _ if is_question(sentence) => Tone::Asked,
                         _ => Tone::Named,
                     };
                     self.note(sentence, tone);
@@ -128,9 +128,13 @@ impl Document {
             let is_ticket = is_ticket || source.contains("/issues/") || source.contains("/browse/");
             let has_digit = name.bytes().any(|byte| byte.is_ascii_digit());
             let is_data = paths::has_extension(name, "csv tsv log jsonl out lock");
-            if is_prose || (is_ticket && has_digit) {
+            if is_prose || (is_ticket && has_digit) || is_ticket_key(name) {
                 document.names.extend(names(name).last().map(|name| (hash(name), Tone::Named)));
-            } else if (has_digit && name.len() > 3 || is_address || name.contains('.')) && !is_data
+            } else if (has_digit && name.len() > 3
+                || is_address
+                || name.contains('.')
+                || (action.reads && action.is_familiar && name.len() > 4))
+                && !is_data
             {
                 document.names.extend(names(name).last().map(|name| (hash(name), Tone::Ordered)));
             }
@@ -148,6 +152,19 @@ impl Document {
         }
         (is_text || !document.names.is_empty()).then_some(document)
     }
+}
+
+/// A polite request is none. `sentence` is in lower case.
+pub fn is_question(sentence: &str) -> bool {
+    let polite = ["can you", "could you", "would you", "kannst du", "peux-tu", "puedes"];
+    sentence.trim_end().ends_with(['?', '？']) && !polite.iter().any(|it| sentence.contains(it))
+}
+
+/// As `ops-911`.
+fn is_ticket_key(name: &str) -> bool {
+    name.split_once('-').is_some_and(|(project, number)| {
+        project.bytes().all(|byte| byte.is_ascii_alphabetic()) && number.parse::<u32>().is_ok()
+    })
 }
 
 fn sentences(line: &str) -> impl Iterator<Item = &str> {
