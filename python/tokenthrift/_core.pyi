@@ -70,7 +70,7 @@ class Plan:
     prefix: int
     after: int | None
     edits_from: int | None
-    batched: bool | None
+    pace: str | None
     relief: list[str]
     # Estimates, in the provider's tokens.
     size: int

@@ -72,6 +72,7 @@ pub struct Digester {
     /// 1 at the default strength.
     hardness: f32,
     batched: bool,
+    firmness: f32,
     threshold_chars: usize,
     conversation: Conversation,
     calls: Vec<Call>,
@@ -92,6 +93,7 @@ impl Digester {
             scorer,
             hardness: odds * odds,
             batched: false,
+            firmness: 1.0,
             threshold_chars: 0,
             conversation: Conversation { turn: 1, ..Conversation::default() },
             calls: vec![Call::default()],
@@ -108,6 +110,11 @@ impl Digester {
     /// Whether the digests to come go out in a batch, and so are likely to stand for good.
     pub fn set_batched(&mut self, batched: bool) {
         self.batched = batched;
+    }
+
+    /// How many times harder than usual the digests to come are.
+    pub fn set_firmness(&mut self, firmness: f32) {
+        self.firmness = firmness;
     }
 
     /// Results of up to this many characters are left whole while they are young.
@@ -263,7 +270,12 @@ impl Digester {
         let (stored, conversation) = (&self.results[result], &self.conversation);
         let (call, pressure) = (
             &self.calls[stored.call],
-            Pressure::on(conversation, stored, self.hardness * window, self.batched),
+            Pressure::on(
+                conversation,
+                stored,
+                self.hardness * window.max(self.firmness),
+                self.batched,
+            ),
         );
         let choice =
             Trial { conversation, scorer: &self.scorer, call, result: stored, pressure }.select();

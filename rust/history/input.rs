@@ -97,14 +97,37 @@ pub struct Record {
     pub after: Option<u64>,
     /// The due edits went out from this message on.
     pub edits: Option<u64>,
-    /// Whether edits went in batches, which makes digests harder.
-    pub batched: Option<bool>,
+    pub pace: Option<Pace>,
     /// What was done after those edits to make the request fit.
     pub relief: Vec<Relief>,
     /// When the call was made, in seconds.
     pub at: Option<u64>,
     /// The provider refused the thinking, and the request went again without any.
     pub recovered: bool,
+}
+
+/// How edits go out at a call. The rarer the chance to edit, the harder a digest is made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pace {
+    AtOnce,
+    Batched,
+    /// In batches that cost thinking too.
+    Rare,
+    /// After a pause, when all that is kept is written to the cache anew.
+    Paused,
+}
+
+impl Pace {
+    pub const ALL: [Self; 4] = [Self::AtOnce, Self::Batched, Self::Rare, Self::Paused];
+
+    /// As a record has it.
+    pub fn name(self) -> &'static str {
+        ["at once", "batched", "rare", "paused"][self as usize]
+    }
+
+    pub fn firmness(self) -> f32 {
+        [1.0, 1.0, 1.7, 2.5][self as usize]
+    }
 }
 
 /// One step that makes a request smaller, whatever it costs.

@@ -223,11 +223,9 @@ impl<S: Source> History<S> {
         }
         let at = recorded.map_or(moment.at, |record| record.at);
         self.ledger.advance(at);
-        let batched = recorded.and_then(|record| record.batched).unwrap_or(
-            self.terms.cache != Cache::None
-                || self.terms.loses_thinking() && self.chain.has_begun(),
-        );
-        self.editor.start_call(batched, recorded.is_none() && self.now.calls >= self.counted);
+        let pace = recorded.and_then(|record| record.pace).unwrap_or_else(|| self.pace());
+        let batched = pace != Pace::AtOnce;
+        self.editor.start_call(pace, recorded.is_none() && self.now.calls >= self.counted);
 
         let mut changes = Changes::default();
         let restarts = self.restarts(moment, recorded, batched, &mut changes);
@@ -262,12 +260,23 @@ impl<S: Source> History<S> {
             prefix: self.items.last().map_or(0, |last| last.prefix),
             after: self.chain.last_sent(&self.items, self.terms.drops_thinking()),
             edits,
-            batched: (edits.is_some() || !changes.relief.is_empty()).then_some(batched),
+            pace: (edits.is_some() || !changes.relief.is_empty()).then_some(pace),
             relief: changes.relief,
             at,
             recovered: false,
         };
         Ok(verdict)
+    }
+
+    fn pace(&self) -> Pace {
+        let costs_thinking = self.terms.loses_thinking() && self.chain.has_begun();
+        match self.terms.cache {
+            _ if self.ledger.has_expired() => Pace::Paused,
+            Cache::None if costs_thinking => Pace::Batched,
+            Cache::None => Pace::AtOnce,
+            _ if costs_thinking => Pace::Rare,
+            _ => Pace::Batched,
+        }
     }
 
     /// Whether the start of the request has changed, so that no cache or thinking is left to lose.

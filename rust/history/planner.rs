@@ -8,7 +8,7 @@ use super::item::{Due, Item, Now, first_touched, last_before};
 
 /// A run that has lasted `n` calls is expected to last `BASE + SLOPE * n` more.
 const HORIZON_BASE: f64 = 10.0;
-const HORIZON_SLOPE: f64 = 0.3;
+const HORIZON_SLOPE: f64 = 0.36;
 /// If the run ends right after a batch, or at `SHORTEST_RUN` calls if that is later, its bill may
 /// be this much above the bill with no compression.
 const OVERSPEND: f64 = 0.04;

@@ -8,7 +8,7 @@ use pyo3::types::{PyBytes, PyDict, PyFloat, PyInt, PyList, PyString};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::strings::borrow;
-use crate::history::{Answer, Message, Record, Reply, Role, Source, ToolCall, Usage};
+use crate::history::{Answer, Message, Pace, Record, Reply, Role, Source, ToolCall, Usage};
 use crate::text::Text;
 
 const ROLES: [Role; 5] = [Role::System, Role::User, Role::Reply, Role::Result, Role::Hint];
@@ -189,13 +189,14 @@ fn read_record(record: &Bound<'_, PyAny>) -> PyResult<Option<Record>> {
         return Ok(None);
     };
     let relief: Vec<String> = field!(record, "relief");
+    let pace: Option<String> = field!(record, "pace");
     let recovered: Option<Str<'_>> = field!(record, "recovered");
     Ok(Some(Record {
         preamble,
         prefix,
         after: field!(record, "after"),
         edits: field!(record, "edits"),
-        batched: field!(record, "batched"),
+        pace: Pace::ALL.into_iter().find(|it| Some(it.name()) == pace.as_deref()),
         relief: relief.iter().filter_map(|step| step.parse().ok()).collect(),
         at: field!(record, "at"),
         recovered: recovered.is_some(),

@@ -4,7 +4,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
 
 use super::strings::build;
-use crate::history::{self, Saved, Wanted};
+use crate::history::{self, Pace, Saved, Wanted};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Edit>()?;
@@ -37,7 +37,7 @@ pub struct Plan {
     prefix: u64,
     after: Option<u64>,
     edits_from: Option<u64>,
-    batched: Option<bool>,
+    pace: Option<&'static str>,
     relief: Vec<String>,
 
     size: u64,
@@ -89,7 +89,7 @@ impl Plan {
             prefix: record.prefix,
             after: record.after,
             edits_from: record.edits,
-            batched: record.batched,
+            pace: record.pace.map(Pace::name),
             relief: record.relief.iter().map(ToString::to_string).collect(),
             size: verdict.size as u64,
             limit: verdict.limit as u64,

@@ -90,7 +90,7 @@ class Compression:
         )
         record = decision.record
         record.preamble, record.prefix, record.after = plan.preamble, plan.prefix, plan.after
-        record.edits, record.batched, record.relief = plan.edits_from, plan.batched, plan.relief
+        record.edits, record.pace, record.relief = plan.edits_from, plan.pace, plan.relief
         record.at, record.masks = reading.now, dict(state.new_masks)
         record.unmarked = "markers" in refusals
         if too_long:

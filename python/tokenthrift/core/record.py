@@ -39,7 +39,7 @@ class Record:
     prefix: int | None = None
     after: int | None = None
     edits: int | None = None
-    batched: bool | None = None
+    pace: str | None = None
     relief: list[str] = field(default_factory=list)
     masks: dict[str, str] = field(default_factory=dict)
     at: int | None = None
@@ -116,8 +116,8 @@ _FIELDS = [(name, key, getattr(Record(), name)) for name, key in _KEYS.items()]
 _READERS: dict[str, Any] = {
     **dict.fromkeys(("head", "prefix", "after", "edits"), _hash),
     **dict.fromkeys(("at", "limit", "calls", "tool_calls", "steered"), _count),
-    **dict.fromkeys(("batched", "unmarked", "nudged"), bool),
-    **dict.fromkeys(("recovered", "run", "model"), str),
+    **dict.fromkeys(("unmarked", "nudged"), bool),
+    **dict.fromkeys(("pace", "recovered", "run", "model"), str),
     "began": float,
     "relief": lambda steps: list(map(str, steps)),
     "masks": _masks,

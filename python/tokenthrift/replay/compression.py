@@ -97,7 +97,7 @@ def _record(plan: Plan, call: ModelCall) -> Record:
         prefix=plan.prefix,
         after=plan.after,
         edits=plan.edits_from,
-        batched=plan.batched,
+        pace=plan.pace,
         relief=plan.relief,
         at=int(call.at),
     )

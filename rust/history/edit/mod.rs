@@ -20,7 +20,7 @@ pub use self::parts::Saved;
 use self::parts::{Asked, Part, Texts};
 use self::tiers::{Basis, MID, OLD};
 use super::item::{Due, Hold, Item, Now, mix};
-use super::{Counter, Options, Role, Source, Strategy};
+use super::{Counter, Options, Pace, Role, Source, Strategy};
 use crate::digest::{Digester, HARD_STAGE};
 use crate::text::truncate::Limits;
 use crate::text::{Text, TextBuf};
@@ -125,9 +125,10 @@ impl<S: Source> Editor<S> {
     }
 
     /// A call that is replayed was counted when it was made, so what it saves does not `count`.
-    pub fn start_call(&mut self, batched: bool, counts: bool) {
+    pub fn start_call(&mut self, pace: Pace, counts: bool) {
         if let Some(digester) = &mut self.digester {
-            digester.set_batched(batched);
+            digester.set_batched(pace != Pace::AtOnce);
+            digester.set_firmness(pace.firmness());
         }
         let saved = &mut self.outbox.saved;
         if let Some(before) = self.uncounted.take() {
