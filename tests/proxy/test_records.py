@@ -175,3 +175,10 @@ def test_stats_shows_a_table(serve, file):
     assert (odd[1], odd[2], odd[5]) == ("[red]\\x1b[2J", "13", "-")
     assert known[5] == total[4] == f"${http.stats.estimated_dollars_saved:.2f}"
     assert total[3] == f"{http.stats.estimated_tokens_saved:,}"
+
+
+def test_records_that_wait_for_the_store_are_found():
+    books, keys = Books(Unwell(hangs=False)), [str(number) for number in range(2000)]
+    for key in keys:
+        books.put(key, Record(at=int(key)))
+    assert books.get(keys) == {key: Record(at=int(key)) for key in keys}

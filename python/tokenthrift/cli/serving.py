@@ -21,7 +21,7 @@ from tokenthrift.cli.store import add_store_option
 from tokenthrift.core.log import logger
 from tokenthrift.core.options import STRATEGIES, HttpOptions
 
-_MEMO_MB = 16
+_MEMO_MB = 12
 
 
 def add_serving_options(parser: ArgumentParser) -> None:

@@ -18,7 +18,8 @@ from tokenthrift.store.connection import MAX_BATCH, Connection
 RECORD_SECONDS = 30 * 86_400
 TOTALS_SECONDS = 400 * 86_400
 _NAMESPACE = ("calls", "v1")
-_MOST_IN_MEMORY = 5_000
+_MOST_RECENT = 1_000
+_MOST_UNWRITTEN = 5_000
 _SWEEP_SECONDS = 3600
 
 
@@ -28,7 +29,7 @@ class Books:
     def __init__(self, location: store.Location) -> None:
         self.total = Totals()  # of this instance
         self._line = store.Line(store.Store(store.resolved(location)))
-        self._recent = MemoryRecords(_MOST_IN_MEMORY)
+        self._recent = MemoryRecords(_MOST_RECENT)
         self._unwritten: dict[str, store.Record] = {}
         self._rows: dict[str, Totals] = {}
         self._id, self._day = uuid4().hex, ""
@@ -43,8 +44,9 @@ class Books:
         for start in range(0, len(wanted), MAX_BATCH):
             batch = wanted[start : start + MAX_BATCH]
             stored = self._line.ask(partial(Connection.get_many, namespace=_NAMESPACE, keys=batch))
-            for key, data in (stored or {}).items():
-                if key not in self._unwritten and (record := Record.from_json(data)):
+            for key in batch:
+                newer = self._unwritten.get(key)
+                if record := Record.from_json(newer.value if newer else (stored or {}).get(key)):
                     found[key] = record
         return found
 
@@ -80,7 +82,7 @@ class Books:
     def _queue(self, row: store.Record) -> None:
         self._unwritten.pop(row.key, None)
         self._unwritten[row.key] = row
-        if len(self._unwritten) > _MOST_IN_MEMORY:
+        if len(self._unwritten) > _MOST_UNWRITTEN:
             del self._unwritten[next(iter(self._unwritten))]
 
     def _write(self, connection: Connection) -> bool:
