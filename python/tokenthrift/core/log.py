@@ -1,8 +1,17 @@
 """The `tokenthrift` logger."""
 
 import logging
+import os
+import traceback
 
 logger = logging.getLogger("tokenthrift")
+
+
+def unquoted(error: BaseException) -> str:
+    """Its type and place, without its message, which may quote a request."""
+    frames = traceback.extract_tb(error.__traceback__)[-3:]
+    places = (f"{os.path.basename(frame.filename)}:{frame.lineno}" for frame in frames)
+    return f"{type(error).__name__} at {', '.join(places)}"
 
 
 class Notices:
