@@ -45,6 +45,7 @@ PACKERS = {"": bytes, "gzip": gzip.compress, "zstd": zstandard.compress}
 CHOICES = 3  # an input is a byte each for the path, the encoding and the status; then two bodies
 
 exchanges = Exchanges(OPTIONS, memo_bytes=1 << 20, most_bytes=MOST_BYTES)
+exchanges._calls.boundary.quotes_errors = exchanges._counts.boundary.quotes_errors = True
 faults: list[BaseException] = []
 
 

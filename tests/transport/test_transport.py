@@ -137,3 +137,12 @@ def test_usage_is_read_however_a_stream_is_cut(size, newline):
         reply.feed(data[start : start + size])
     assert reply.is_over
     assert reply.usage == {"input_tokens": 9, "output_tokens": 5}
+
+
+def test_an_internal_error_is_logged_without_its_text(serve, caplog):
+    claude, request = serve(Claude(0)), request_for(claude_history(12))
+    with HttpClient(keep_result=lambda result: int(result.text)) as http:
+        claude_client(claude.url, http_client=http).messages.create(**request)
+    assert claude.bodies == [request]
+    assert "ValueError at " in caplog.text
+    assert "page 0" not in caplog.text

@@ -3,7 +3,6 @@
 import logging
 import os
 import sys
-import traceback
 from argparse import ArgumentParser, Namespace
 from importlib.util import find_spec
 
@@ -18,7 +17,7 @@ from tokenthrift.cli.shared import (
     within,
 )
 from tokenthrift.cli.store import add_store_option
-from tokenthrift.core.log import logger
+from tokenthrift.core.log import logger, unquoted
 from tokenthrift.core.options import STRATEGIES, HttpOptions
 
 _MEMO_MB = 12
@@ -60,9 +59,7 @@ class _Discreet(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         line = f"{record.levelname.lower()}: {printable(record.getMessage())}"
         if record.exc_info and (error := record.exc_info[1]):
-            frames = traceback.extract_tb(error.__traceback__)[-3:]
-            places = (f"{os.path.basename(one.filename)}:{one.lineno}" for one in frames)
-            line += f" ({type(error).__name__} at {', '.join(places)})"
+            line += f" ({unquoted(error)})"
         return line
 
 

@@ -133,6 +133,8 @@ def _pipeline(
         from tokenthrift.monitors.early_exit import EarlyExit
 
         policies.append(EarlyExit(options, stats))
-    return Pipeline(
+    pipeline = Pipeline(
         policies, stats, records=books, is_tool_output=options.is_tool_output, memo_bytes=memo_bytes
     )
+    pipeline.boundary.quotes_errors = False
+    return pipeline
