@@ -1,8 +1,7 @@
 //! How hard a digest is to be. A price is the least chance of use, in each model call, for which a
 //! token is kept.
 //!
-//! The prices are the highest at which tasks left out of training still show what
-//! docs/strategies.md reports.
+//! The prices were set on tasks left out of training. docs/strategies.md has the figures.
 
 use super::conversation::Conversation;
 use super::{SMALL_RESULT_AGE, Stored};
