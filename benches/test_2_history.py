@@ -61,12 +61,13 @@ def test_whole_runs_from_nothing(table, strategy):
 @pytest.mark.parametrize("strategy", STRATEGIES)
 def test_parsed_histories_in_turn(table, strategy):
     """As in a server: 1,000 conversations take turns, and each request is parsed anew."""
-    before, now = [], []
+    rounds = [], [], []
     for number, run in enumerate(islice(cycle(runs()), 1000)):
         run = [{"role": "system", "content": f"Conversation {number}."}, *run]
-        *_, earlier, last = (at for at, m in enumerate(run) if m["role"] == "assistant")
-        before.append(json.dumps(run[:earlier]))
-        now.append(json.dumps(run[:last]))
+        calls = [at for at, message in enumerate(run) if message["role"] == "assistant"]
+        for texts, end in zip(rounds, calls[-3:], strict=True):
+            texts.append(json.dumps(run[:end]))
+    before, now = rounds[0] + rounds[1], rounds[2]
 
     def prepare():
         compress = Compressor(model=MODEL, strategy=strategy).compress

@@ -15,7 +15,10 @@ from tokenthrift._core import Scan
 from tokenthrift.core.hints import HintPlaces
 from tokenthrift.core.locks import ProcessLock
 
-MEMO_BYTES = 256 << 20
+MEMO_BYTES = 1 << 30
+# It grows past this only as evicted conversations come back, so finished ones cannot fill it.
+_FIRST_BYTES = 256 << 20
+_MOST_FORGOTTEN = 20_000
 _IDLE_SECONDS = 2 * 3600
 
 
@@ -43,6 +46,8 @@ class Memo:
 
     def __init__(self, most_bytes: int = MEMO_BYTES) -> None:
         self._most_bytes = most_bytes
+        self._room = min(most_bytes, _FIRST_BYTES)
+        self._forgotten: dict[Hashable, int] = {}  # the sizes of those let go for room
         self._by_name: dict[Hashable, Conversation] = {}
         self._held: dict[Conversation, None] = {}  # oldest first
         self._bytes = 0
@@ -56,9 +61,13 @@ class Memo:
         """The one that shares most messages with the scan, or else a new one."""
         with self._lock:
             for count in range(len(scan), 0, -1):
-                if found := self._by_name.get((owner, scan.key(count))):
+                name = (owner, scan.key(count))
+                if found := self._by_name.get(name):
                     self._drop(found)
                     return found
+                if size := self._forgotten.pop(name, 0):
+                    # Others that it let go are likely to come back too.
+                    self._room = min(self._room + 8 * size, self._most_bytes)
         return Conversation()
 
     def keep(self, owner: Hashable, conversation: Conversation, *keys: int) -> None:
@@ -71,11 +80,19 @@ class Memo:
             while self._held and now - (oldest := next(iter(self._held))).kept_at > _IDLE_SECONDS:
                 self._drop(oldest)
             # Not the oldest: when conversations take turns, that is always the next one needed.
-            while self._held and self._bytes + conversation.bytes > self._most_bytes:
-                self._drop(next(islice(self._held, self._random.randrange(len(self._held)), None)))
+            while self._held and self._bytes + conversation.bytes > self._room:
+                self._forget(
+                    next(islice(self._held, self._random.randrange(len(self._held)), None))
+                )
             self._by_name.update(dict.fromkeys(conversation.names, conversation))
             self._held[conversation] = None
             self._bytes += conversation.bytes
+
+    def _forget(self, conversation: Conversation) -> None:
+        self._drop(conversation)
+        if len(self._forgotten) >= _MOST_FORGOTTEN:
+            self._forgotten.clear()
+        self._forgotten.update(dict.fromkeys(conversation.names, conversation.bytes))
 
     def _drop(self, conversation: Conversation) -> None:
         for name in conversation.names:

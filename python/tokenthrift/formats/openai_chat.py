@@ -14,6 +14,7 @@ from tokenthrift.formats.values import fields, listed, parsed, replaced, without
 
 # Where gateways keep a reply's thinking, beside its content.
 THINKING_FIELDS = ("thinking_blocks", "reasoning_details")
+_THINKING_KEYS = frozenset({*THINKING_FIELDS, "reasoning_content"})
 _SYSTEM_ROLES = ("system", "developer")
 # The second of each pair is smolagents'.
 _REPLY_ROLES, _RESULT_ROLES = ("assistant", "tool-call"), ("tool", "tool-response", "function")
@@ -50,7 +51,7 @@ class OpenAIChat(SdkFormat):
     def entries(self, message: object, position: int) -> Sequence[Entry]:
         found = fields(message)
         role = found.get("role")
-        if role in _REPLY_ROLES and found.keys() & _REPLY_FIELDS:
+        if role in _REPLY_ROLES and not _REPLY_FIELDS.isdisjoint(found):
             entry = _reply(found, position)
         elif "content" not in found:
             raise self.unknown_shape(message)
@@ -101,8 +102,9 @@ def _reply(found: Mapping[str, Any], position: int) -> Entry:
     if found.get("function_call"):
         calls.append(_call("", found["function_call"]))
     reply = Entry(REPLY, position, calls=calls)
-    read_thinking_beside(reply, found)
-    if any(map(_is_signed_block, listed(found.get("content")))):
+    if not _THINKING_KEYS.isdisjoint(found):
+        read_thinking_beside(reply, found)
+    if (blocks := listed(found.get("content"))) and any(map(_is_signed_block, blocks)):
         content.add_thinking(reply, None, None, is_signed=True)
     return reply
 

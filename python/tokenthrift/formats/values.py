@@ -8,6 +8,7 @@ from typing import Any
 
 from tokenthrift.core.prompt import Path
 
+_LISTS = (list, tuple)
 _NOTHING: Mapping[str, Any] = {}
 
 
@@ -21,7 +22,7 @@ def fields(item: Any) -> Mapping[str, Any]:
 
 
 def listed(value: Any) -> Sequence[Any]:
-    return value if isinstance(value, list | tuple) else ()
+    return value if isinstance(value, _LISTS) else ()
 
 
 def replaced(item: Any, key: str, value: Any) -> Any:
@@ -54,7 +55,7 @@ def put(node: Any, path: Path, value: Any) -> Any:
     from either form leads to it in the other.
     """
     if not path:
-        is_one_text = isinstance(value, str) and isinstance(node, list | tuple)
+        is_one_text = isinstance(value, str) and isinstance(node, _LISTS)
         return put(node, (0, "text"), value) if is_one_text else value
     if isinstance(node, str):
         return value

@@ -120,7 +120,7 @@ impl<S: Source> Editor<S> {
     pub fn bytes(&self) -> usize {
         const PER_MESSAGE: usize = 700;
         // The digester has a copy of each result, an index of its words, and the digest is held too.
-        let copies = if self.digester.is_some() { 4 } else { 1 };
+        let copies = if self.digester.is_some() { 6 } else { 1 };
         self.source_bytes * copies + self.texts.len() * PER_MESSAGE
     }
 
