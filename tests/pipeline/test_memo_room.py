@@ -29,4 +29,4 @@ def test_it_grows_to_its_bound_with_no_cliff(most, least_hits, most_hits):
 def test_finished_conversations_do_not_grow_it():
     memo = Memo()
     hits(memo, range(3000))
-    assert len(memo._held) == 256
+    assert len(memo._held) == 12

@@ -18,9 +18,8 @@ from tokenthrift.cli.shared import (
 )
 from tokenthrift.cli.store import add_store_option
 from tokenthrift.core.log import logger, unquoted
+from tokenthrift.core.memo import MEMO_BYTES
 from tokenthrift.core.options import STRATEGIES, HttpOptions
-
-_MEMO_MB = 12
 
 
 def add_serving_options(parser: ArgumentParser) -> None:
@@ -31,7 +30,7 @@ def add_serving_options(parser: ArgumentParser) -> None:
     add_store_option(parser)
     for flag, megabytes, meaning in (
         ("--max-body-mb", MAX_BODY_BYTES >> 20, "the largest request, also once unpacked"),
-        ("--memo-mb", _MEMO_MB, "memory for the conversations in progress"),
+        ("--memo-mb", MEMO_BYTES >> 20, "the most memory for the conversations in progress"),
     ):
         add(flag, type=within(int, 1), default=megabytes, metavar="N", help=meaning + default)
     add("--log", metavar="FILE", help="add the log to this file")

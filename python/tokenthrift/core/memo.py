@@ -17,7 +17,7 @@ from tokenthrift.core.locks import ProcessLock
 
 MEMO_BYTES = 1 << 30
 # It grows past this only as evicted conversations come back, so finished ones cannot fill it.
-_FIRST_BYTES = 256 << 20
+_FIRST_BYTES = 12 << 20
 _MOST_FORGOTTEN = 20_000
 _IDLE_SECONDS = 2 * 3600
 
