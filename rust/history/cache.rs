@@ -23,7 +23,7 @@ pub struct Forecast {
     pub bare_read: f64,
 }
 
-pub struct Ledger {
+pub struct CacheLedger {
     pub terms: Terms,
     clock: f64,
     gap: f64,
@@ -43,7 +43,7 @@ pub struct Ledger {
     has_read: bool,
 }
 
-impl Ledger {
+impl CacheLedger {
     pub fn new(mut terms: Terms) -> Self {
         if terms.cache == Cache::None {
             (terms.read, terms.write) = (1.0, 1.0);

@@ -39,7 +39,7 @@ pub struct Message<S> {
     /// Of all that is neither text, a call, thinking nor an image that may be left out.
     pub other_tokens: f64,
     pub reply: Reply,
-    pub answer: Answer,
+    pub result: ToolResult,
 }
 
 /// What only a reply has.
@@ -53,7 +53,7 @@ pub struct Reply {
 
 /// What only a result has.
 #[derive(Default)]
-pub struct Answer {
+pub struct ToolResult {
     pub call_id: u64,
     /// Which of its reply's calls it answers.
     pub call: Option<usize>,
@@ -143,6 +143,8 @@ pub enum Relief {
     Fold { keeps: usize, answers: bool, note_tokens: usize },
     /// Each text that the model has yet to see is cut to this many characters.
     Cut(usize),
+    /// Each result that the model has yet to see keeps this many of its texts.
+    Parts(usize),
 }
 
 impl fmt::Display for Relief {
@@ -155,6 +157,7 @@ impl fmt::Display for Relief {
                 write!(out, "fold{} {keeps} {note_tokens}", if answers { "-all" } else { "" })
             }
             Self::Cut(chars) => write!(out, "cut {chars}"),
+            Self::Parts(keeps) => write!(out, "parts {keeps}"),
         }
     }
 }
@@ -174,6 +177,7 @@ impl FromStr for Relief {
                 note_tokens: number(note)?,
             },
             ["cut", chars] => Self::Cut(number(chars)?),
+            ["parts", keeps] => Self::Parts(number(keeps)?),
             _ => return Err(()),
         })
     }

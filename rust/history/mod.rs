@@ -17,10 +17,10 @@ mod window;
 
 use std::collections::VecDeque;
 
+use self::cache::CacheLedger;
 pub use self::cache::Forecast;
-use self::cache::Ledger;
 pub use self::edit::{Edit, Note, Outbox, Saved, Wanted};
-use self::edit::{Editor, Pressure};
+use self::edit::{Editor, Urgency};
 use self::gauge::Gauge;
 pub use self::input::*;
 use self::item::{Due, Item, Now, Thought, last_before, mix};
@@ -74,7 +74,7 @@ pub struct History<S> {
     now: Now,
     editor: Editor<S>,
     planner: Planner,
-    ledger: Ledger,
+    ledger: CacheLedger,
     gauge: Gauge,
     chain: Chain,
     /// The keys of the first message and the first reply.
@@ -97,7 +97,7 @@ impl<S: Source> History<S> {
             now: Now::default(),
             editor: Editor::new(options, terms.counter),
             planner: Planner::default(),
-            ledger: Ledger::new(terms),
+            ledger: CacheLedger::new(terms),
             gauge: Gauge::new(terms),
             chain: Chain::default(),
             firsts: [None; 2],
@@ -184,7 +184,7 @@ impl<S: Source> History<S> {
 
     fn add(&mut self, message: Message<S>) {
         self.now.results += usize::from(message.role == Role::Result);
-        self.now.images += message.answer.images;
+        self.now.images += message.result.images;
         let is_frozen = self.is_frozen();
         let (mut item, original) = self.editor.admit(&mut self.items, message, self.now, is_frozen);
         item.prefix = item.extend(self.items.last().map_or(0, |last| last.prefix));
@@ -231,7 +231,7 @@ impl<S: Source> History<S> {
         let restarts = self.restarts(moment, recorded, batched, &mut changes);
         let due = match is_remote || self.is_frozen() {
             true => Vec::new(),
-            false => self.editor.due(&mut self.items, self.now, Pressure::None),
+            false => self.editor.due(&mut self.items, self.now, Urgency::None),
         };
         let advice = match batched {
             true => self.planner.advise(&self.items, &due, &self.ledger, self.now),
@@ -361,7 +361,7 @@ impl<S: Source> History<S> {
     fn look_ahead(&mut self) -> Option<usize> {
         // A reply that calls no tool brings no result, and a guess that it will is costly if wrong.
         let next = Now { calls: self.now.calls + 1, ..self.now };
-        let due = self.editor.due(&mut self.items, next, Pressure::None);
+        let due = self.editor.due(&mut self.items, next, Urgency::None);
         let advice = self.planner.advise(&self.items, &due, &self.ledger.next(), next);
         self.ledger.hold_back(&mut self.items, advice.start?, advice.anchor)
     }

@@ -3,7 +3,7 @@
 //! All costs are in ordinary input tokens. docs/caching.md explains the rules.
 
 use super::Cache;
-use super::cache::Ledger;
+use super::cache::CacheLedger;
 use super::item::{Due, Item, Now, first_touched, last_before};
 
 /// A run that has lasted `n` calls is expected to last `BASE + SLOPE * n` more.
@@ -53,7 +53,7 @@ struct Batch {
 }
 
 impl Planner {
-    pub fn advise(&self, items: &[Item], due: &[Due], ledger: &Ledger, now: Now) -> Advice {
+    pub fn advise(&self, items: &[Item], due: &[Due], ledger: &CacheLedger, now: Now) -> Advice {
         let Some(newest) = due.last() else { return Advice::default() };
         let terms = ledger.terms;
         let (read, write, drops_thinking) = (terms.read, terms.write, terms.drops_thinking());

@@ -49,7 +49,7 @@ fn message(number: usize, said: &Said) -> Message<Arc<str>> {
         is_kept: false,
         other_tokens: 0.0,
         reply: Reply::default(),
-        answer: Answer::default(),
+        result: ToolResult::default(),
     };
     match said.clone() {
         Said::User => message.texts.push(format!("Carry on with part {number}.").into()),
@@ -61,7 +61,8 @@ fn message(number: usize, said: &Said) -> Message<Arc<str>> {
         }
         Said::Result(text) => {
             (message.role, message.texts) = (Role::Result, vec![text]);
-            message.answer = Answer { call_id: number as u64 - 1, call: Some(0), ..message.answer };
+            message.result =
+                ToolResult { call_id: number as u64 - 1, call: Some(0), ..message.result };
         }
     }
     message
@@ -128,7 +129,7 @@ impl Run {
     /// One call after `gap` seconds, and a result of so many lines.
     fn step(&mut self, gap: u64, lines: usize) -> Verdict {
         let verdict = self.plan(gap);
-        self.answer(&verdict, None, lines);
+        self.result(&verdict, None, lines);
         verdict
     }
 
@@ -174,7 +175,7 @@ fn records_give_the_same_request_whatever_was_done_and_whatever_the_prices_are_n
                 );
             }
             assert!(verdict.size <= window && !verdict.overflows);
-            run.answer(
+            run.result(
                 &verdict,
                 None,
                 [3, 60, 200, 1500][random.usize(..30).saturating_sub(26)].max(random.usize(..150)),
@@ -205,7 +206,7 @@ fn a_miss_in_the_usage_shortens_the_lifetime() {
         for gap in [10, 10, 10, 10, 600, 10] {
             let verdict = run.plan(gap);
             let cache_read = if gap == 600 && is_missed { 0.0 } else { verdict.forecast.read };
-            run.answer(&verdict, Some(Usage { input: verdict.forecast.tokens, cache_read }), 100);
+            run.result(&verdict, Some(Usage { input: verdict.forecast.tokens, cache_read }), 100);
         }
         assert_eq!(run.plan(700).follows_pause, is_missed);
     }

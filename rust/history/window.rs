@@ -1,7 +1,7 @@
 //! Makes a request fit its window: by due edits, then harder digests, then a fold, and last by
 //! cutting what the model has yet to see. Each frees a lot at once, so that it is rare.
 
-use super::edit::Pressure;
+use super::edit::Urgency;
 use super::item::{Item, first_touched, last_before};
 use super::steps::Steps;
 use super::{History, Relief, Source};
@@ -21,6 +21,10 @@ const NOTE_TOKENS: (f64, f64) = (150.0, 3000.0);
 /// A result too large for any fold gets this share of the room, and never fewer characters.
 const GIANT_SHARE: f64 = 0.6;
 const LEAST_CUT_CHARS: usize = 400;
+const LEAST_PARTS: usize = 2;
+/// Shares of the room that cuts aim for in turn. The ends of a text may be denser than the whole,
+/// so one can fall short.
+const AIMS: [f64; 4] = [0.98, 0.9, 0.7, 0.4];
 /// Due edits go for a price tier only if they leave the request this far below it.
 const TIER_SHARE: f64 = 0.9;
 /// From this share of the window on, a cache entry is kept alive where a fold would begin.
@@ -43,9 +47,9 @@ impl<S: Source> History<S> {
         Steps::of(&self.items, self.now, self.terms.drops_thinking())
     }
 
-    /// The size that the edits of this pressure would leave, and the first item that they change.
-    fn size_under(&mut self, pressure: Pressure) -> (f64, usize) {
-        let due = self.editor.due(&mut self.items, self.now, pressure);
+    /// The size that the edits of this urgency would leave, and the first item that they change.
+    fn size_under(&mut self, urgency: Urgency) -> (f64, usize) {
+        let due = self.editor.due(&mut self.items, self.now, urgency);
         let first = due.first().map_or(self.items.len(), |due| due.index);
         let is_voided = |item: &&Item| self.terms.drops_thinking() && item.has_valid_thinking();
         let thinking: f64 =
@@ -57,7 +61,7 @@ impl<S: Source> History<S> {
     pub(super) fn fit(&mut self, room: f64, changes: &mut Changes) {
         if self.size() <= room {
             let tier = self.gauge.room(self.terms.price_tier);
-            if self.size() > tier && self.size_under(Pressure::Window).0 <= TIER_SHARE * tier {
+            if self.size() > tier && self.size_under(Urgency::Window).0 <= TIER_SHARE * tier {
                 self.relieve(Relief::Due, changes);
             }
             return;
@@ -82,10 +86,8 @@ impl<S: Source> History<S> {
 
         let least = floor(self, LATEST_STEPS).min(room);
         let enough = least + ENOUGH * (room - least);
-        for (pressure, relief) in
-            [(Pressure::Window, Relief::Due), (Pressure::Hard, Relief::Harder)]
-        {
-            let (size, first) = self.size_under(pressure);
+        for (urgency, relief) in [(Urgency::Window, Relief::Due), (Urgency::Hard, Relief::Harder)] {
+            let (size, first) = self.size_under(urgency);
             let first = first.min(changes.first.unwrap_or(usize::MAX));
             if size <= enough && self.ledger.share_after(&self.items, first, size) <= DEAREST {
                 self.relieve(relief, changes);
@@ -114,15 +116,20 @@ impl<S: Source> History<S> {
     }
 
     fn cut_unseen(&mut self, room: f64, changes: &mut Changes) {
-        // The ends of a text may be denser than the whole, so a cut can fall short.
-        for aim in [0.98, 0.9, 0.7, 0.4] {
+        let (mut chars, mut parts) = (usize::MAX, self.editor.most_parts(&self.items, self.now));
+        for aim in AIMS.into_iter().chain(AIMS) {
             let unseen = self.editor.unseen_tokens(&self.items, self.now);
             if self.size() <= room || unseen == 0.0 {
                 break;
             }
             let tokens = aim * (room - self.size() + unseen);
-            let chars = self.editor.chars_within(&self.items, self.now, tokens);
-            self.relieve(Relief::Cut(chars.max(LEAST_CUT_CHARS)), changes);
+            if chars > LEAST_CUT_CHARS {
+                chars = self.editor.chars_within(&self.items, self.now, tokens);
+                self.relieve(Relief::Cut(chars.max(LEAST_CUT_CHARS)), changes);
+            } else if parts > LEAST_PARTS {
+                parts = ((parts as f64 * tokens / unseen) as usize).max(LEAST_PARTS);
+                self.relieve(Relief::Parts(parts), changes);
+            }
         }
     }
 
@@ -131,13 +138,14 @@ impl<S: Source> History<S> {
         let first = match relief {
             Relief::Fold { keeps, answers, note_tokens } => self.fold(keeps, answers, note_tokens),
             Relief::Cut(chars) => self.editor.cut_unseen(&mut self.items, self.now, chars),
+            Relief::Parts(keeps) => self.editor.cut_parts(&mut self.items, self.now, keeps),
             Relief::Due | Relief::Harder | Relief::Recent => {
-                let pressure = match relief {
-                    Relief::Due => Pressure::Window,
-                    Relief::Harder => Pressure::Hard,
-                    _ => Pressure::Recent,
+                let urgency = match relief {
+                    Relief::Due => Urgency::Window,
+                    Relief::Harder => Urgency::Hard,
+                    _ => Urgency::Recent,
                 };
-                let due = self.editor.due(&mut self.items, self.now, pressure);
+                let due = self.editor.due(&mut self.items, self.now, urgency);
                 self.editor.apply(&mut self.items, &due)
             }
         };
@@ -155,6 +163,8 @@ impl<S: Source> History<S> {
 
     /// Puts one note in the place of the old steps, and returns the first item that changed.
     fn fold(&mut self, keeps: usize, answers: bool, note_tokens: usize) -> Option<usize> {
+        // `fit` has sized the harder digests by now. Those estimates last, so a replay needs them too.
+        self.size_under(Urgency::Hard);
         let steps = self.steps();
         let mut goes: Vec<bool> = self.items.iter().map(|item| item.entry.is_none()).collect();
         let mut end = None;

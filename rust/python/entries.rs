@@ -8,7 +8,7 @@ use pyo3::types::{PyBytes, PyDict, PyFloat, PyInt, PyList, PyString};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::strings::borrow;
-use crate::history::{Answer, Message, Pace, Record, Reply, Role, Source, ToolCall, Usage};
+use crate::history::{Message, Pace, Record, Reply, Role, Source, ToolCall, ToolResult, Usage};
 use crate::text::Text;
 
 const ROLES: [Role; 5] = [Role::System, Role::User, Role::Reply, Role::Result, Role::Hint];
@@ -56,7 +56,7 @@ pub struct Entry<'a, 'py> {
 }
 
 /// A `ToolCall`, with each string or number in its arguments under the key nearest to it.
-pub struct Call<'py> {
+pub struct FlatCall<'py> {
     pub id: u64,
     pub tool: Str<'py>,
     pub leaves: Vec<(Option<Str<'py>>, Str<'py>)>,
@@ -73,9 +73,9 @@ impl<'a, 'py> Entry<'a, 'py> {
         })
     }
 
-    pub fn calls(&self) -> PyResult<Vec<Call<'py>>> {
+    pub fn calls(&self) -> PyResult<Vec<FlatCall<'py>>> {
         let calls: Vec<Bound<'py, PyAny>> = field!(self.object, "calls");
-        calls.iter().map(Call::new).collect()
+        calls.iter().map(FlatCall::new).collect()
     }
 
     pub fn call_id(&self) -> PyResult<u64> {
@@ -102,12 +102,12 @@ impl<'a, 'py> Entry<'a, 'py> {
             is_kept: field!(self.object, "is_kept"),
             other_tokens: field!(self.object, "other_tokens"),
             reply: Reply::default(),
-            answer: Answer { call_id: self.call_id()?, ..Answer::default() },
+            result: ToolResult { call_id: self.call_id()?, ..ToolResult::default() },
         };
-        message.answer.image_tokens = field!(self.object, "image_tokens");
+        message.result.image_tokens = field!(self.object, "image_tokens");
         match self.role {
             Role::Reply => message.reply = self.reply()?,
-            Role::Result => self.read_answer(&mut message.answer)?,
+            Role::Result => self.read_result(&mut message.result)?,
             _ => {}
         }
         Ok(message)
@@ -115,7 +115,7 @@ impl<'a, 'py> Entry<'a, 'py> {
 
     fn reply(&self) -> PyResult<Reply> {
         let name = |string: &Str<'_>| string.to_string_lossy().into_owned();
-        let convert = |Call { id, tool, leaves }| {
+        let convert = |FlatCall { id, tool, leaves }| {
             let args = leaves.iter().map(|(key, value)| {
                 Ok((key.as_ref().map(name).unwrap_or_default(), borrow(value)?.utf8().into_owned()))
             });
@@ -131,20 +131,20 @@ impl<'a, 'py> Entry<'a, 'py> {
         })
     }
 
-    fn read_answer(&self, answer: &mut Answer) -> PyResult<()> {
+    fn read_result(&self, result: &mut ToolResult) -> PyResult<()> {
         let call: isize = field!(self.object, "answers");
-        answer.call = call.try_into().ok();
-        answer.is_error = self.is_error()?;
-        answer.is_inline = field!(self.object, "is_inline");
-        answer.is_for_code = field!(self.object, "is_for_code");
-        answer.is_recalled = field!(self.object, "is_recalled");
-        answer.images = self.object.getattr(intern!(self.object.py(), "images"))?.len()?;
-        answer.recall_id = field!(self.object, "recall_id");
+        result.call = call.try_into().ok();
+        result.is_error = self.is_error()?;
+        result.is_inline = field!(self.object, "is_inline");
+        result.is_for_code = field!(self.object, "is_for_code");
+        result.is_recalled = field!(self.object, "is_recalled");
+        result.images = self.object.getattr(intern!(self.object.py(), "images"))?.len()?;
+        result.recall_id = field!(self.object, "recall_id");
         Ok(())
     }
 }
 
-impl<'py> Call<'py> {
+impl<'py> FlatCall<'py> {
     fn new(call: &Bound<'py, PyAny>) -> PyResult<Self> {
         let mut leaves = Vec::new();
         flatten(&mut leaves, None, &field!(call, "args"), MAX_DEPTH, &mut { MAX_VALUES });

@@ -105,8 +105,8 @@ impl Trajectory {
 }
 
 impl Trajectory {
-    fn call(&self, call: entries::Call<'_>) -> PyResult<(u64, Call)> {
-        let entries::Call { id, tool, leaves } = call;
+    fn call(&self, call: entries::FlatCall<'_>) -> PyResult<(u64, Call)> {
+        let entries::FlatCall { id, tool, leaves } = call;
         let mut arguments = Vec::with_capacity(leaves.len());
         for (key, value) in &leaves {
             let key = key.as_ref().and_then(|key| key.to_str().ok()).unwrap_or_default();

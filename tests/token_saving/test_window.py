@@ -2,6 +2,7 @@
 
 import base64
 import json
+import pickle
 import random
 
 import pytest
@@ -14,6 +15,12 @@ from tests.support.claude import Claude, blocks_of, rewrites
 from tests.support.server import Refusal
 from tokenthrift import Compressor, TokenSavingMiddleware
 from tokenthrift._core import count_tokens
+from tokenthrift.compression.policy import Compression
+from tokenthrift.compression.stats import TokenSavingStats
+from tokenthrift.compression.terms import Outlook
+from tokenthrift.core.options import Options
+from tokenthrift.core.pipeline import Pipeline
+from tokenthrift.formats import OPENAI_CHAT
 
 STRATEGIES = ["head_tail", "digest"]
 TASK = {"role": "user", "content": "Check the depot."}
@@ -119,6 +126,42 @@ def test_a_giant_fresh_result_is_cut_and_the_history_is_not_spent_on_it(strategy
     assert "error: the crane is jammed" in out[-1]["content"]
 
 
+@pytest.mark.parametrize("strategy", STRATEGIES)
+@pytest.mark.parametrize("words", [3, 60, 300])
+def test_a_fresh_result_of_many_small_blocks_is_made_to_fit(strategy, words):
+    texts = [f"Row {n}:" + " in stock" * words for n in range(1000)]
+    texts[500] = "ERROR: the depot in Leeds did not answer"
+    messages = [TASK, *step(0, [{"type": "text", "text": text} for text in texts])]
+    compressor = Compressor(model="gpt-5.5", strategy=strategy, context_window=5000)
+    shown = [block["text"] for block in compressor.compress(messages)[-1]["content"]]
+    assert all(shown)
+    assert 1500 < sum(map(count_tokens, shown)) <= 5000
+    assert (shown[0][:6], shown[500], shown[-1][:8]) == ("Row 0:", texts[500], "Row 999:")
+    assert sum("parts truncated" in text for text in shown) == 1
+    later = [*messages, *step(1, "ok")]
+    assert pickle.loads(pickle.dumps(compressor)).compress(later) == compressor.compress(later)
+
+
+def source(rng, functions):
+    names = [[rng.randrange(most) for most in (300, 900, 9999)] for _ in range(functions)]
+    return "".join("def fn_{}(a):\n    return thing_{} + {}\n".format(*some) for some in names)
+
+
+@pytest.mark.parametrize("seed", [12, 61, 64, 87])
+def test_an_instance_with_only_the_records_decides_alike_after_a_fold(seed):
+    rng, messages = random.Random(seed), [TASK]
+    compressor = Compressor(model="gpt-5.5", strategy="digest", context_window=3000, cache=False)
+    for n in range(14):
+        numbers = range(3 * n, 3 * n + rng.choice([1, 3]))
+        texts = {at: source(rng, rng.choice([3, 30, 60, 100])) for at in numbers}
+        steps = [step(at, text, "read_file", path=f"f{at}.py") for at, text in texts.items()]
+        reply = steps[0][0] | {"tool_calls": [asks["tool_calls"][0] for asks, _ in steps]}
+        messages = [*messages, reply, *(result for _, result in steps)]
+        restarted = pickle.loads(pickle.dumps(compressor))
+        assert restarted.compress(messages) == compressor.compress(messages)
+    assert compressor.stats.steps_folded
+
+
 def test_replies_to_the_user_are_folded_only_if_they_must_be():
     def chat(result_chars):
         turns = (
@@ -170,6 +213,17 @@ def test_a_refusal_teaches_the_limit_for_the_whole_conversation(serve, strategy,
     assert run(claude.chat(), ours, Caching())[-1].text == "Done."
     assert len(claude.refusals) == ours.stats.overflow_recoveries == 1
     assert len(rewrites(claude.bodies)) < 12
+
+
+def test_a_refused_request_is_counted_once():
+    stats, options = TokenSavingStats(), Options(keep_recent_tool_messages=0)
+    pipeline = Pipeline([Compression(options, stats, Outlook(has_cache=False))], stats)
+    messages = [TASK]
+    for n in range(4):
+        messages = messages + step(n, page(n, 9000), says=page(n, 3000))
+        call = pipeline.prepare(OPENAI_CHAT, {"model": "gpt-5.5", "messages": messages})
+    assert call.retry(ValueError("prompt is too long: 9000 tokens > 8000 maximum"))
+    assert stats.compressions == 3
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)

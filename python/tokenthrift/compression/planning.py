@@ -22,7 +22,7 @@ class Planning:
         self.plan: Plan | None = None  # the latest
         self.is_whole = False  # it lists every edit, not those since the plan before
         self.new_masks: dict[str, str] = {}  # those that no reply records yet
-        self.counts: Counter[str] = Counter()  # the classifier's, for the stats
+        self.counts: Counter[str] = Counter()  # for the stats, beside the plan's own
         self._options, self._settings = options, settings
         self._history: History | None = None
         self._terms: Terms | None = None
@@ -54,6 +54,7 @@ class Planning:
         refused_at: int | None,
     ) -> Plan:
         entries, self._unread = self._unread, []
+        refused = self.plan if refused_at is not None and not self.is_whole else None
         history, self.is_whole = self._history, self._history is None
         is_current = terms == self._terms
         while True:
@@ -67,6 +68,8 @@ class Planning:
             if isinstance(answer, Plan):
                 self.edits.take_in(answer)
                 self.plan = answer
+                if refused and self.is_whole:  # the new plan counts this call again
+                    self.counts.subtract(refused.counts)
                 return answer
             entries, is_current = [], answer is not None
             if answer:
@@ -88,7 +91,7 @@ class Planning:
         assert tiers is not None
         texts, window = list(ungraded.texts.values()), self._options.perplexity_window_words
         masks, counts = grade_texts(texts, classifier, window, tiers.ratios)
-        self.counts += counts
+        self.counts.update(counts)
         by_key = {f"{key:x}": mask for key, mask in zip(ungraded.texts, masks, strict=True)}
         self.new_masks |= by_key
         self._use_masks(by_key)

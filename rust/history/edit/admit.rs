@@ -8,7 +8,7 @@ use super::Editor;
 use super::note::label;
 use super::parts::{Asked, Part, Texts, frame};
 use crate::history::item::{Hold, Item, Now};
-use crate::history::{Answer, Message, Role, Source};
+use crate::history::{Message, Role, Source, ToolResult};
 use crate::text::TextBuf;
 use crate::tools::{Action, LONGEST_INSTRUCTIONS, cut_keeping_failures, is_unchanged_stub};
 
@@ -29,30 +29,30 @@ impl<S: Source> Editor<S> {
         let (frame, frame_tokens) = frame(&message, self.counter);
         // A program's rounds of calls make one step, as the provider needs them all or none.
         let starts_step = message.starts_call() && !take(&mut self.is_in_program);
-        self.is_in_program |= message.answer.is_for_code;
+        self.is_in_program |= message.result.is_for_code;
         self.hear(items, &message, is_frozen);
 
-        let answer = &mut message.answer;
+        let result = &mut message.result;
         let parts = message.texts.into_iter().map(|text| Part::new(text, self.counter)).collect();
         let texts = Texts {
             parts,
             frame,
-            asked: answer.call.and_then(|call| self.calls.get(call)).cloned(),
-            is_error: answer.is_error,
-            images: answer.images,
-            recall_id: take(&mut answer.recall_id),
+            asked: result.call.and_then(|call| self.calls.get(call)).cloned(),
+            is_error: result.is_error,
+            images: result.images,
+            recall_id: take(&mut result.recall_id),
             omits: false,
             compressed: false,
             thinned: false,
             first_saving: 0,
-            is_repeat: answer.is_recalled,
+            is_repeat: result.is_recalled,
         };
         let mut item = Item {
             entry: Some(entry),
             role,
             starts_step,
             starts_turn: role == Role::User && !message.continues,
-            is_inline: answer.is_inline,
+            is_inline: result.is_inline,
             born,
             key: texts.hash(),
             hash: texts.hash(),
@@ -60,23 +60,23 @@ impl<S: Source> Editor<S> {
             thinking: message.reply.thinking,
             hold: if message.is_kept { Hold::Kept } else { Hold::Free },
             markable: matches!(role, Role::User | Role::Result)
-                && !(answer.is_inline || answer.is_for_code)
+                && !(result.is_inline || result.is_for_code)
                 && texts.parts.last().is_some_and(|part| part.chars > 0),
             ..Item::default()
         };
-        if role == Role::Hint || answer.is_for_code {
+        if role == Role::Hint || result.is_for_code {
             item.tokens = 0.0;
         }
         let original_tokens = item.tokens;
         self.source_bytes += texts.chars();
         self.texts.push(texts);
-        if role == Role::Result && !answer.is_for_code {
-            let is_exact = is_frozen || item.hold == Hold::Kept || answer.is_inline;
+        if role == Role::Result && !result.is_for_code {
+            let is_exact = is_frozen || item.hold == Hold::Kept || result.is_inline;
             self.change(&mut item, |editor, entry, item| {
-                editor.admit_result(items, entry, item, answer, is_exact);
+                editor.admit_result(items, entry, item, result, is_exact);
             });
         }
-        item.can_shrink = !answer.is_for_code
+        item.can_shrink = !result.is_for_code
             && self.texts[entry].parts.iter().any(|part| self.can_shrink(role, part));
         (item, original_tokens)
     }
@@ -152,7 +152,7 @@ impl<S: Source> Editor<S> {
         items: &mut [Item],
         entry: usize,
         item: &mut Item,
-        answer: &Answer,
+        result: &ToolResult,
         is_exact: bool,
     ) {
         let asked = self.texts[entry].asked.clone().unwrap_or_default();
@@ -162,7 +162,7 @@ impl<S: Source> Editor<S> {
         let texts = &self.texts[entry];
         if texts.chars() <= LONGEST_INSTRUCTIONS {
             let text = joined(&texts.parts);
-            let subject = self.instructions.subject(entry, &asked.action, &text, answer.is_error);
+            let subject = self.instructions.subject(entry, &asked.action, &text, result.is_error);
             drop(text);
             if let Some(subject) = subject {
                 self.obey(items, entry, subject);
@@ -172,8 +172,8 @@ impl<S: Source> Editor<S> {
         if !self.is_on() {
             return;
         }
-        item.image_tokens = answer.image_tokens;
-        let is_capped = !(is_exact || answer.is_recalled) && item.hold == Hold::Free;
+        item.image_tokens = result.image_tokens;
+        let is_capped = !(is_exact || result.is_recalled) && item.hold == Hold::Free;
         let chars = self.texts[entry].chars();
         for number in 0..self.texts[entry].parts.len() {
             let part = &mut self.texts[entry].parts[number];
@@ -188,9 +188,9 @@ impl<S: Source> Editor<S> {
                 let text = capped.as_ref().map_or(text, TextBuf::as_text).utf8();
                 let is_kept = item.hold == Hold::Kept;
                 let (id, tidied) =
-                    digester.add_result(asked.digest_id, &text, answer.is_error, is_kept);
+                    digester.add_result(asked.digest_id, &text, result.is_error, is_kept);
                 part.digest_id = Some(id);
-                tidied.map(TextBuf::from_utf8).filter(|_| !(is_exact || answer.is_recalled))
+                tidied.map(TextBuf::from_utf8).filter(|_| !(is_exact || result.is_recalled))
             });
             let shorter = match (tidied, capped) {
                 (tidied, Some(capped)) => self.show_less(entry, number, tidied.unwrap_or(capped)),

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::tiers::MID;
-use super::{Editor, Pressure};
+use super::{Editor, Urgency};
 use crate::history::item::{Hold, Item, Now};
 use crate::history::{Message, Role, Source};
 use crate::text::truncate::Limits;
@@ -42,16 +42,16 @@ impl<S: Source> Editor<S> {
             parts.filter_map(|part| ungraded(item.role, part.source.text(), part.cap)).collect()
         };
         let needs_grades = |item: &Item| {
-            let is_due = |entry| self.due_stage(entry, item, now, Pressure::None) >= MID;
+            let is_due = |entry| self.due_stage(entry, item, now, Urgency::None) >= MID;
             item.stage < MID
-                && self.is_open(item, now, Pressure::None)
+                && self.is_open(item, now, Urgency::None)
                 && item.entry.is_some_and(is_due)
                 && !of_item(item).is_empty()
         };
         let first = items.iter().position(needs_grades)?;
         let mut wanted: Vec<Wanted> = items[first..].iter().flat_map(of_item).collect();
         let cap = self.options.limits.within(self.options.max_result_chars);
-        for message in queue.iter().filter(|it| !it.is_kept && !it.answer.is_for_code) {
+        for message in queue.iter().filter(|it| !it.is_kept && !it.result.is_for_code) {
             let texts = message.texts.iter();
             wanted.extend(texts.filter_map(|text| ungraded(message.role, text.text(), cap)));
         }

@@ -33,7 +33,7 @@ const IMAGE_NOTE_TOKENS: f64 = 12.0;
 
 /// How badly room is needed.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Pressure {
+pub enum Urgency {
     None,
     /// Old images go under either strategy.
     Window,
@@ -175,12 +175,12 @@ impl<S: Source> Editor<S> {
         Basis::new(text, cut.max_by_key(|cut| cut.omitted), role == Role::Result)
     }
 
-    fn due_stage(&self, entry: usize, item: &Item, now: Now, pressure: Pressure) -> u8 {
+    fn due_stage(&self, entry: usize, item: &Item, now: Now, urgency: Urgency) -> u8 {
         let (age, is_result) = (now.calls - item.born.calls, item.role == Role::Result);
         if let Some(digester) = self.digester.as_ref().filter(|_| is_result) {
             let ids = self.texts[entry].parts.iter().filter_map(|part| part.digest_id);
             let stage = |id| {
-                if pressure >= Pressure::Hard { HARD_STAGE } else { digester.due_stage(id, age) }
+                if urgency >= Urgency::Hard { HARD_STAGE } else { digester.due_stage(id, age) }
             };
             return ids.map(stage).max().unwrap_or(0);
         }
@@ -193,29 +193,28 @@ impl<S: Source> Editor<S> {
     }
 
     /// Whether the item may be edited now, if it has a stage due.
-    fn is_open(&self, item: &Item, now: Now, pressure: Pressure) -> bool {
+    fn is_open(&self, item: &Item, now: Now, urgency: Urgency) -> bool {
         let is_recent =
             item.role == Role::Result && now.results - item.born.results < self.options.keep_recent;
         item.hold == Hold::Free
             && !item.is_unseen(now)
-            && (!is_recent || pressure == Pressure::Recent)
+            && (!is_recent || urgency == Urgency::Recent)
     }
 
-    pub fn due(&mut self, items: &mut [Item], now: Now, pressure: Pressure) -> Vec<Due> {
-        let takes_images = self.digester.is_some() || pressure > Pressure::None;
+    pub fn due(&mut self, items: &mut [Item], now: Now, urgency: Urgency) -> Vec<Due> {
+        let takes_images = self.digester.is_some() || urgency > Urgency::None;
         let mut due = Vec::new();
         for (index, item) in items.iter_mut().enumerate() {
             let has_more = item.can_shrink || item.image_tokens > 0.0;
-            let Some(entry) = item.entry.filter(|_| has_more && self.is_open(item, now, pressure))
+            let Some(entry) = item.entry.filter(|_| has_more && self.is_open(item, now, urgency))
             else {
                 continue;
             };
             let is_old =
-                now.images - item.born.images >= LATEST_IMAGES || pressure == Pressure::Recent;
+                now.images - item.born.images >= LATEST_IMAGES || urgency == Urgency::Recent;
             let drops_images = takes_images && item.image_tokens > 0.0 && is_old;
             let mut tokens_saved = if drops_images { item.image_tokens } else { 0.0 };
-            let stage =
-                if item.can_shrink { self.due_stage(entry, item, now, pressure) } else { 0 };
+            let stage = if item.can_shrink { self.due_stage(entry, item, now, urgency) } else { 0 };
             if stage > item.stage {
                 if item.estimate.0 != stage {
                     item.estimate = (stage, self.estimate_saving(entry, item.role, stage));

@@ -109,8 +109,8 @@ impl<S> Texts<S> {
 
 /// The hash and the tokens of all that is not text in a message.
 pub fn frame<S>(message: &Message<S>, counter: Counter) -> (u64, f64) {
-    let mut hash = mix(message.role as u64, message.answer.call_id);
-    let mut tokens = BLOCK_OVERHEAD_TOKENS + message.other_tokens + message.answer.image_tokens;
+    let mut hash = mix(message.role as u64, message.result.call_id);
+    let mut tokens = BLOCK_OVERHEAD_TOKENS + message.other_tokens + message.result.image_tokens;
     for ToolCall { id, tool, args } in &message.reply.calls {
         hash = xxh3_64_with_seed(tool.as_bytes(), mix(hash, *id));
         tokens += BLOCK_OVERHEAD_TOKENS + 2.0;
