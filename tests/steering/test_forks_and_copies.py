@@ -44,7 +44,7 @@ from tokenthrift import ReasonBlocks
 
 handle = ReasonBlocks(store=sys.argv[1]).ab_middleware(experiment_id="x")
 played(healthy(1), handle)
-[run] = handle._ledger.find(None, all_are_one=True)
+[run] = handle._run_metrics.find(None, all_are_one=True)
 run.is_saved = False  # as in mid run
 wait, go = os.pipe()
 if os.fork():

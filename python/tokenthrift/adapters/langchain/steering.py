@@ -31,7 +31,7 @@ from tokenthrift.state import TraceStateManager
 from tokenthrift.steering.api import ReasonBlocksAPI
 from tokenthrift.steering.config import ReasonBlocksConfig
 from tokenthrift.steering.experiments import Assignment
-from tokenthrift.steering.ledger import Ledger
+from tokenthrift.steering.metrics import RunMetrics
 from tokenthrift.steering.policy import Steering, SteeringStats
 from tokenthrift.steering.progress import Progress
 from tokenthrift.steering.routing import routed_models
@@ -100,7 +100,7 @@ class ReasonBlocksMiddleware(PipelineMiddleware):
         self._steering = Steering(config, self.api, self.stats, new_progress, self.arm != "off")
         self._pipeline = Pipeline([self._steering], self.stats)
         labels = dict(run_metadata or {}) if config.enable_distillation else None
-        self._ledger = Ledger(self.api, config.customer_id, assignment, labels)
+        self._run_metrics = RunMetrics(self.api, config.customer_id, assignment, labels)
         self._save_when_gone()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -109,7 +109,7 @@ class ReasonBlocksMiddleware(PipelineMiddleware):
 
     def _save_when_gone(self) -> None:
         """A run that ends without a last reply, as at a recursion limit, still counts."""
-        weakref.finalize(self, self._ledger.save_all)
+        weakref.finalize(self, self._run_metrics.save_all)
 
     def _consult(self, request: Request, question: Callable[[Progress], Answer]) -> Answer:
         messages = WATCHED_REQUESTS.read(request).messages
@@ -148,9 +148,9 @@ class ReasonBlocksMiddleware(PipelineMiddleware):
         # LangGraph's name for the first call is unique, and the same if that call is retried.
         call = given.get("checkpoint_ns") or uuid4().hex
         previous, current = _call_ids(request, is_first=not progress.usages)
-        key = self._ledger.key_of(progress.run_key, call, previous, current)
+        key = self._run_metrics.key_of(progress.run_key, call, previous, current)
         known_as = [str(name) for name in names if name not in (None, "")]
-        return self._ledger.run(key, known_as, progress.usages, prices, progress.began)
+        return self._run_metrics.run(key, known_as, progress.usages, prices, progress.began)
 
     def _end_step(self, step: _Step, record: Record, reply: AIMessage) -> None:
         request, run, totals = step.request, step.run, step.run.totals
@@ -159,7 +159,7 @@ class ReasonBlocksMiddleware(PipelineMiddleware):
         run.is_saved = False
         self.state_manager.show(step.state, step.scores, totals.input_tokens + totals.output_tokens)
         if _may_end_run(request, reply):
-            self._ledger.save(run)
+            self._run_metrics.save(run)
 
     def flush_session(self, *, outcome_status: str = "unknown", run_id: str | None = None) -> None:
         """Ends a run with "success" or "failure". It does not wait for the store."""
@@ -170,17 +170,17 @@ class ReasonBlocksMiddleware(PipelineMiddleware):
         self._conclude("failure", reason, run_id)
 
     def _conclude(self, outcome: str, reason: str, run_id: str | None) -> None:
-        ledger = self._ledger
+        metrics = self._run_metrics
         to_all = self._serves_one_run or outcome == "unknown"
-        runs = ledger.find(run_id, all_are_one=to_all)
-        for run in runs or [ledger.elsewhere(run_id or self._given_name, self.run_id)]:
+        runs = metrics.find(run_id, all_are_one=to_all)
+        for run in runs or [metrics.elsewhere(run_id or self._given_name, self.run_id)]:
             if outcome != "unknown":
                 run.outcome, run.reason, run.is_saved = outcome, reason, False
-            ledger.save(run)
+            metrics.save(run)
 
     def close(self, timeout: float = 1.0) -> None:
         """Records the unfinished runs, and waits briefly. Writes go on in the background."""
-        self._ledger.save_all()
+        self._run_metrics.save_all()
         self.api.close(timeout)
 
     def __enter__(self) -> Self:
@@ -189,10 +189,10 @@ class ReasonBlocksMiddleware(PipelineMiddleware):
     def __exit__(
         self, kind: type[BaseException] | None, error: object, trace: TracebackType | None
     ) -> None:
-        is_open = self._serves_one_run and not self._ledger.is_decided()
+        is_open = self._serves_one_run and not self._run_metrics.is_decided()
         if is_open and kind and issubclass(kind, Exception):
             self.mark_failure(reason=kind.__name__)
-        self._ledger.save_all()
+        self._run_metrics.save_all()
 
 
 def _call_ids(request: Request, *, is_first: bool) -> tuple[str | None, str | None]:

@@ -15,7 +15,7 @@ from tokenthrift.replay.logs.agents import (
 from tokenthrift.replay.logs.agents.gemini_cli import GeminiCli
 from tokenthrift.replay.logs.draft import Draft, Message, said
 from tokenthrift.replay.logs.faults import Warn, expect
-from tokenthrift.replay.logs.records import Record
+from tokenthrift.replay.logs.records import JsonValue
 from tokenthrift.replay.logs.saved import reply_in
 
 _AGENTS = (atif, mini_swe_agent, opencode, openhands, opentelemetry, swe_agent)
@@ -27,7 +27,7 @@ _SYSTEM_KEYS = ("system", "instructions", "systemInstruction", "system_instructi
 _LABELS = ("instance_id", "id", "session_id", "custom_id")
 
 
-def read_document(record: Record, warn: Warn) -> Iterator[Draft] | None:
+def read_document(record: JsonValue, warn: Warn) -> Iterator[Draft] | None:
     """The runs in a value, or None if it is only a part of one."""
     document = {"messages": record.value} if isinstance(record.value, list) else record.value
     if not isinstance(document, dict) or GeminiCli.owns(document):
@@ -52,7 +52,7 @@ def _labelled(drafts: Iterator[Draft], label: str) -> Iterator[Draft]:
         yield draft
 
 
-def _request(document: Message, request: Message, key: str, record: Record, label: str) -> Draft:
+def _request(document: Message, request: Message, key: str, record: JsonValue, label: str) -> Draft:
     draft = Draft(label, tools=request.get("tools") or fields(document.get("kwargs")).get("tools"))
     if system := next(filter(None, map(request.get, _SYSTEM_KEYS)), None):
         draft.add(record.line, said("system", texts_of(fields(system).get("parts", system))))

@@ -11,7 +11,7 @@ from tokenthrift.replay.logs.agents.pi import Pi
 from tokenthrift.replay.logs.documents import read_document
 from tokenthrift.replay.logs.draft import Draft
 from tokenthrift.replay.logs.faults import LogError, NotALog, Warn, blaming, json_name
-from tokenthrift.replay.logs.records import Record, read_records
+from tokenthrift.replay.logs.records import JsonValue, read_records
 from tokenthrift.replay.logs.run import Run, finish
 from tokenthrift.replay.logs.sessions import BareMessages, Session
 
@@ -49,7 +49,7 @@ class _Reader:
         self._session: Session | None = None
         self._is_log = False
 
-    def drafts(self, records: Iterator[Record | None]) -> Iterator[Draft]:
+    def drafts(self, records: Iterator[JsonValue | None]) -> Iterator[Draft]:
         try:
             for record in records:
                 if record is None:
@@ -68,7 +68,7 @@ class _Reader:
         session, self._session = self._session, None
         return session.close() if session else ()
 
-    def _read(self, record: Record) -> Iterator[Draft]:
+    def _read(self, record: JsonValue) -> Iterator[Draft]:
         session, value = self._session, record.value
         if not (session and isinstance(value, dict) and session.owns(value)):
             if whole_runs := read_document(record, self._warn):
@@ -81,7 +81,7 @@ class _Reader:
                 session = self._session = kind(self._warn)
         yield from session.add(record)
 
-    def _session_for(self, record: Record) -> type[Session]:
+    def _session_for(self, record: JsonValue) -> type[Session]:
         found = json_name(record.value)
         if isinstance(record.value, dict):
             for kind in _SESSIONS:

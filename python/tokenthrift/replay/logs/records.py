@@ -30,7 +30,7 @@ _SEPARATORS = re.compile(r"[\s,:]*")
 _STUB = re.compile(r"(t|tru?|f|fal?|fals|n|nul?|-|[.eE][-+]?|\\|\\?u[0-9a-fA-F\\u]{0,10})?\s*")
 
 
-class Record(NamedTuple):
+class JsonValue(NamedTuple):
     value: Any
     line: int
     chars: int
@@ -40,7 +40,7 @@ class Record(NamedTuple):
         return self.item_lines.get(id(item), self.line)
 
 
-def read_records(stream: BufferedIOBase, warn: Warn) -> Iterator[Record | None]:
+def read_records(stream: BufferedIOBase, warn: Warn) -> Iterator[JsonValue | None]:
     """Each value in turn. An outermost list gives its items, and then None."""
     text = _Text(stream)
     try:
@@ -63,7 +63,7 @@ class _CutOff(Exception):
     pass
 
 
-def _items(text: "_Text") -> Iterator[Record]:
+def _items(text: "_Text") -> Iterator[JsonValue]:
     text.skip(1)
     following = "]" if text.peek() == "]" else ","
     while following == ",":
@@ -104,7 +104,7 @@ class _Text:
         self.skip(found.start() - self._at)
         return found[0]
 
-    def record(self) -> Record:
+    def record(self) -> JsonValue:
         self.peek()
         value, end = self._parse()
         start, line = self._at, self.line
@@ -113,13 +113,13 @@ class _Text:
         spread = self.line > line and isinstance(value, dict)
         if spread:
             value, lines = _walk_object(self._text[start:end], line)
-        return Record(value, line, end - start, lines if spread else {})
+        return JsonValue(value, line, end - start, lines if spread else {})
 
-    def partial_record(self) -> Record | None:
+    def partial_record(self) -> JsonValue | None:
         if not self._text.startswith("{", self._at):
             return None
         value, lines = _walk_object(self._text[self._at :], self.line)
-        return Record(value, self.line, len(self._text) - self._at, lines) if lines else None
+        return JsonValue(value, self.line, len(self._text) - self._at, lines) if lines else None
 
     def _parse(self) -> tuple[Any, int]:
         while True:

@@ -6,7 +6,7 @@ from typing import Protocol
 from tokenthrift.replay.logs.agents import cline
 from tokenthrift.replay.logs.draft import Draft, Message
 from tokenthrift.replay.logs.faults import Warn
-from tokenthrift.replay.logs.records import Record
+from tokenthrift.replay.logs.records import JsonValue
 from tokenthrift.replay.logs.saved import is_message
 
 
@@ -21,7 +21,7 @@ class Session(Protocol):
     @staticmethod
     def owns(event: Message) -> bool: ...
 
-    def add(self, record: Record) -> Iterable[Draft]: ...
+    def add(self, record: JsonValue) -> Iterable[Draft]: ...
 
     def close(self) -> Iterable[Draft]: ...
 
@@ -36,7 +36,7 @@ class BareMessages:
     def owns(event: Message) -> bool:
         return is_message(event)
 
-    def add(self, record: Record) -> Iterable[Draft]:
+    def add(self, record: JsonValue) -> Iterable[Draft]:
         self._draft.add(record.line, record.value, chars=record.chars)
         return ()
 

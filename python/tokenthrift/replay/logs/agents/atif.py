@@ -6,7 +6,7 @@ from tokenthrift._core import count_tokens
 from tokenthrift.formats.content import texts_of
 from tokenthrift.replay.logs.draft import Draft, Message, Reply, said, tool_call, tool_result
 from tokenthrift.replay.logs.faults import Warn, blaming, expect
-from tokenthrift.replay.logs.records import Record
+from tokenthrift.replay.logs.records import JsonValue
 from tokenthrift.replay.logs.usage import seconds, tokens, usage
 
 
@@ -14,7 +14,7 @@ def owns(document: Message) -> bool:
     return str(document.get("schema_version")).startswith("ATIF")
 
 
-def read(document: Message, record: Record, warn: Warn) -> Iterator[Draft]:
+def read(document: Message, record: JsonValue, warn: Warn) -> Iterator[Draft]:
     steps, agent = expect(document["steps"], list, "'steps'"), document.get("agent") or {}
     # Converted from Claude Code, each block of a reply is a step, and only the first has metrics.
     is_split = agent.get("name") == "claude-code" and any(

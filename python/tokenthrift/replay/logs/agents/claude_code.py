@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from tokenthrift.core.usage import Usage
 from tokenthrift.replay.logs.draft import Agent, Draft, Message, Reply, said
 from tokenthrift.replay.logs.faults import Warn, expect
-from tokenthrift.replay.logs.records import Record
+from tokenthrift.replay.logs.records import JsonValue
 from tokenthrift.replay.logs.usage import seconds, usage_in
 
 _MARKS = ("uuid", "sessionId", "session_id", "leafUuid", "messageId")
@@ -42,7 +42,7 @@ class ClaudeCode:
     def owns(event: Message) -> bool:
         return "type" in event and "role" not in event and not event.keys().isdisjoint(_MARKS)
 
-    def add(self, record: Record) -> Iterator[Draft]:
+    def add(self, record: JsonValue) -> Iterator[Draft]:
         event = record.value
         # A resumed session writes its history again.
         if "type" not in event or event.get("uuid") in self._places:
@@ -105,7 +105,7 @@ def _is_prompt(message: Message) -> bool:
     )
 
 
-def _add_reply(thread: _Thread, message: Message, record: Record) -> None:
+def _add_reply(thread: _Thread, message: Message, record: JsonValue) -> None:
     """Each block of a reply is an event with the usage so far, and results may come between."""
     if message.get("model") == "<synthetic>" or record.value.get("isApiErrorMessage"):
         return

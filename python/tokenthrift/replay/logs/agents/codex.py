@@ -6,7 +6,7 @@ from typing import Any
 
 from tokenthrift.replay.logs.draft import Agent, Draft, Logged, Message, Reply, said
 from tokenthrift.replay.logs.faults import Warn, expect
-from tokenthrift.replay.logs.records import Record
+from tokenthrift.replay.logs.records import JsonValue
 from tokenthrift.replay.logs.usage import seconds, tokens, usage
 
 # What Codex itself sends in the user's name, which a rollback does not count as a turn.
@@ -27,7 +27,7 @@ class Codex:
     def owns(event: Message) -> bool:
         return "payload" in event and "type" in event
 
-    def add(self, record: Record) -> Iterator[Draft]:
+    def add(self, record: JsonValue) -> Iterator[Draft]:
         kind, payload = record.value["type"], record.value["payload"]
         if kind == "response_item":
             self._add_item(_as_sent(payload), record)
@@ -55,7 +55,7 @@ class Codex:
         self._end_turn()
         yield self._draft
 
-    def _add_item(self, item: Message, record: Record) -> None:
+    def _add_item(self, item: Message, record: JsonValue) -> None:
         role, kind = item.get("role"), item.get("type", "")
         if role == "assistant" or kind == "reasoning" or kind.endswith("_call"):
             if self._early:
@@ -70,11 +70,11 @@ class Codex:
             self._reply, self._last_input_time = None, record.value.get("timestamp")
             self._draft.add(record.line, item, chars=record.chars)
 
-    def _new_reply(self, record: Record) -> Reply:
+    def _new_reply(self, record: JsonValue) -> Reply:
         at = seconds(self._last_input_time or record.value.get("timestamp"))
         return Reply(model=self._model, at=at)
 
-    def _count(self, info: Message, record: Record) -> None:
+    def _count(self, info: Message, record: JsonValue) -> None:
         """The event is also sent when only the rate limits have changed."""
         counts, total = info.get("last_token_usage"), info.get("total_token_usage")
         keys = ("input_tokens", "cached_input_tokens", "cache_write_input_tokens", "output_tokens")

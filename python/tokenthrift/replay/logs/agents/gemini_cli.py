@@ -14,7 +14,7 @@ from tokenthrift.replay.logs.draft import (
     tool_result,
 )
 from tokenthrift.replay.logs.faults import Warn, blaming
-from tokenthrift.replay.logs.records import Record
+from tokenthrift.replay.logs.records import JsonValue
 from tokenthrift.replay.logs.usage import seconds, tokens, usage
 
 
@@ -27,7 +27,7 @@ class GeminiCli:
     def owns(event: Message) -> bool:
         return "projectHash" in event and "sessionId" in event
 
-    def add(self, record: Record) -> Iterator[Draft]:
+    def add(self, record: JsonValue) -> Iterator[Draft]:
         event = record.value.get("$set", record.value)
         if "$rewindTo" in event:
             yield from self.close()

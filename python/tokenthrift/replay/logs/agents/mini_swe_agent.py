@@ -7,7 +7,7 @@ from tokenthrift.formats.content import texts_of
 from tokenthrift.formats.values import fields, listed
 from tokenthrift.replay.logs.draft import Agent, Draft, Message, calling, tool_call, tool_result
 from tokenthrift.replay.logs.faults import COMMANDS_AS_TEXT, Warn, expect
-from tokenthrift.replay.logs.records import Record
+from tokenthrift.replay.logs.records import JsonValue
 from tokenthrift.replay.logs.saved import reply_in
 
 _TEXT_ACTION = re.compile(r"```(?:bash|mswea_bash_command)[ \t]*\n(.*?)\n```", re.DOTALL)
@@ -17,7 +17,7 @@ def owns(document: Message) -> bool:
     return str(document.get("trajectory_format")).startswith("mini-swe-agent")
 
 
-def read(document: Message, record: Record, warn: Warn) -> Iterator[Draft]:
+def read(document: Message, record: JsonValue, warn: Warn) -> Iterator[Draft]:
     draft, messages = Draft(has_gaps=True), expect(document["messages"], list, "'messages'")
     uses_tools = any(message.get("tool_calls") or "output" in message for message in messages)
     if not uses_tools:

@@ -13,7 +13,7 @@ from tokenthrift.replay.logs.draft import (
     tool_result,
 )
 from tokenthrift.replay.logs.faults import Warn, blaming
-from tokenthrift.replay.logs.records import Record
+from tokenthrift.replay.logs.records import JsonValue
 from tokenthrift.replay.logs.usage import seconds, tokens, usage
 
 
@@ -23,7 +23,7 @@ def owns(document: Message) -> bool:
     return isinstance(first, dict) and "info" in first and "parts" in first
 
 
-def read(document: Message, record: Record, warn: Warn) -> Iterator[Draft]:
+def read(document: Message, record: JsonValue, warn: Warn) -> Iterator[Draft]:
     draft = Draft(has_gaps=True)
     for number, message in enumerate(document["messages"], 1):
         line = record.line_of(message)

@@ -14,7 +14,7 @@ from tokenthrift.replay.logs.draft import (
     tool_result,
 )
 from tokenthrift.replay.logs.faults import Warn, blaming
-from tokenthrift.replay.logs.records import Record
+from tokenthrift.replay.logs.records import JsonValue
 from tokenthrift.replay.logs.saved import reply_in
 from tokenthrift.replay.logs.usage import seconds, tokens, usage
 
@@ -28,12 +28,12 @@ def owns(document: Message) -> bool:
     return isinstance(first, dict) and OpenHands.owns(first)
 
 
-def read(document: Message, record: Record, warn: Warn) -> Iterator[Draft]:
+def read(document: Message, record: JsonValue, warn: Warn) -> Iterator[Draft]:
     events = OpenHands(warn)
     events.add_metrics(document.get("metrics") or {})
     for number, event in enumerate(document["history"], 1):
         with blaming(line := record.line_of(event), f"event {number}"):
-            yield from events.add(Record(event, line, 0, {}))
+            yield from events.add(JsonValue(event, line, 0, {}))
     yield from events.close()
 
 
@@ -56,7 +56,7 @@ class OpenHands:
             reply.model = counts.get("model", "")
             reply.usage = usage(*(tokens(counts, key) for key in _COUNTS))
 
-    def add(self, record: Record) -> Iterator[Draft]:
+    def add(self, record: JsonValue) -> Iterator[Draft]:
         event = record.value
         if "stats" in event:  # the `base_state.json` of a conversation's folder
             for metrics in event["stats"].get("usage_to_metrics", {}).values():

@@ -14,7 +14,7 @@ from tokenthrift.replay.logs.draft import (
     tool_result,
 )
 from tokenthrift.replay.logs.faults import Warn, expect
-from tokenthrift.replay.logs.records import Record
+from tokenthrift.replay.logs.records import JsonValue
 from tokenthrift.replay.logs.usage import seconds, tokens, usage
 
 # An agent's own span repeats the messages and the usage of the calls inside it.
@@ -33,7 +33,7 @@ def owns(document: Message) -> bool:
     return "resourceSpans" in document or ("start_time" in document and "attributes" in document)
 
 
-def read(document: Message, record: Record, warn: Warn) -> Iterator[Draft]:
+def read(document: Message, record: JsonValue, warn: Warn) -> Iterator[Draft]:
     for start, attributes in sorted(_spans(document), key=lambda span: span[0] or 0):
         values = {key.removeprefix("gen_ai."): value for key, value in attributes.items()}
         if values.get("operation.name") not in _MODEL_CALLS:

@@ -14,7 +14,7 @@ from tokenthrift.replay.logs.draft import (
     tool_result,
 )
 from tokenthrift.replay.logs.faults import Warn
-from tokenthrift.replay.logs.records import Record
+from tokenthrift.replay.logs.records import JsonValue
 from tokenthrift.replay.logs.usage import seconds, tokens, usage
 
 
@@ -29,7 +29,7 @@ class Pi:
     def owns(event: Message) -> bool:
         return event.get("type") == "session" and "cwd" in event
 
-    def add(self, record: Record) -> Iterator[Draft]:
+    def add(self, record: JsonValue) -> Iterator[Draft]:
         entry, kind = record.value, record.value["type"]
         here = self._draft, len(self._draft.messages)
         if kind == "session" or entry.get("parentId", "") is None:
@@ -62,7 +62,7 @@ class Pi:
         summary = Logged(max(first_line - 1, 1), said("user", entry["summary"]))
         self._draft = self._draft.compacted([summary, *kept])
 
-    def _add_message(self, message: Message, record: Record) -> None:
+    def _add_message(self, message: Message, record: JsonValue) -> None:
         role, content, reply = message["role"], message.get("content"), None
         if role == "assistant":
             reply = _reply(message, record.value.get("timestamp"))

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 from tokenthrift.replay.logs.draft import Agent, Draft, Message, calling, tool_call, tool_result
 from tokenthrift.replay.logs.faults import COMMANDS_AS_TEXT, Warn, blaming
-from tokenthrift.replay.logs.records import Record
+from tokenthrift.replay.logs.records import JsonValue
 
 
 def owns(document: Message) -> bool:
     return "trajectory" in document and isinstance(document.get("history"), list)
 
 
-def read(document: Message, record: Record, warn: Warn) -> Iterator[Draft]:
+def read(document: Message, record: JsonValue, warn: Warn) -> Iterator[Draft]:
     draft, history = Draft(has_gaps=True), document["history"]
     uses_tools = any(message.get("tool_calls") for message in history)
     if not uses_tools:

@@ -23,7 +23,7 @@ _MAX_LABEL_CHARS = 200
 _PROGRAM_LABELS = ("agent_name", "framework", "model")  # they name the program, not the run
 
 
-class Ledger:
+class RunMetrics:
     def __init__(
         self,
         api: ReasonBlocksAPI,
