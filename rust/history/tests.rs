@@ -129,7 +129,7 @@ impl Run {
     /// One call after `gap` seconds, and a result of so many lines.
     fn step(&mut self, gap: u64, lines: usize) -> Verdict {
         let verdict = self.plan(gap);
-        self.result(&verdict, None, lines);
+        self.answer(&verdict, None, lines);
         verdict
     }
 
@@ -175,7 +175,7 @@ fn records_give_the_same_request_whatever_was_done_and_whatever_the_prices_are_n
                 );
             }
             assert!(verdict.size <= window && !verdict.overflows);
-            run.result(
+            run.answer(
                 &verdict,
                 None,
                 [3, 60, 200, 1500][random.usize(..30).saturating_sub(26)].max(random.usize(..150)),
@@ -206,7 +206,7 @@ fn a_miss_in_the_usage_shortens_the_lifetime() {
         for gap in [10, 10, 10, 10, 600, 10] {
             let verdict = run.plan(gap);
             let cache_read = if gap == 600 && is_missed { 0.0 } else { verdict.forecast.read };
-            run.result(&verdict, Some(Usage { input: verdict.forecast.tokens, cache_read }), 100);
+            run.answer(&verdict, Some(Usage { input: verdict.forecast.tokens, cache_read }), 100);
         }
         assert_eq!(run.plan(700).follows_pause, is_missed);
     }
