@@ -47,11 +47,10 @@ pub use words::names_in;
 /// The ages, in model calls, at which a result is digested afresh.
 pub const STAGE_AGES: [usize; 6] = [1, 6, 12, 20, SMALL_RESULT_AGE, 64];
 pub const LAST_STAGE: u8 = STAGE_AGES.len() as u8;
-/// Two further stages for a window that is filling up. They are never due, and suit a result of
-/// any age or size. At the second, little is left but how the call went.
+/// A further stage for a window that is filling up. It is never due, and suits a result of any age
+/// or size.
 pub const HARD_STAGE: u8 = LAST_STAGE + 1;
-pub const HARDEST_STAGE: u8 = LAST_STAGE + 2;
-const HARD_STAGE_FACTORS: [f32; 3] = [1.0, 8.0, 64.0];
+const HARD_STAGE_FACTOR: f32 = 8.0;
 /// A result under the threshold stays whole until this age.
 const SMALL_RESULT_AGE: usize = 31;
 
@@ -266,7 +265,7 @@ impl Digester {
         }
         self.judge(result, NotableRows::of);
         let shown = self.results[result].show(Vec::new(), &mut self.conversation.lexicon);
-        let window = HARD_STAGE_FACTORS[usize::from(stage.saturating_sub(LAST_STAGE)).min(2)];
+        let window = if stage >= HARD_STAGE { HARD_STAGE_FACTOR } else { 1.0 };
         let (stored, conversation) = (&self.results[result], &self.conversation);
         let (call, pressure) = (
             &self.calls[stored.call],

@@ -65,7 +65,7 @@ impl Outcome {
         let failed = failure::has_failed(steady, &call.action, is_error, &reports);
         let mut outcome = Self { is_short, failed, ..Self::default() };
         for report in reports.iter().filter(|report| failed && report.sign.is_failure()) {
-            let mut line = &steady[report.span.clone()];
+            let mut line = steady[report.span.clone()].trim_ascii_start();
             if failure::exit_code(line).is_some() && line.len() < LONGEST_STATUS {
                 continue;
             }
@@ -122,10 +122,17 @@ fn read(texts: &[Text<'_>], call: &Call, steady: &mut Vec<u8>) -> (u64, u64) {
     // A terminal echoes the command, which would make a reworded one look like a new result.
     let echo = call.label.lines().next().filter(|line| call.is_shell && line.len() >= 4);
     let mut append = |text: &[u8], steady: &mut Vec<u8>| {
-        for line in lines(text).map(<[u8]>::trim_ascii) {
+        let mut follows_traceback = false;
+        for whole in lines(text) {
+            let line = whole.trim_ascii();
+            follows_traceback |= line.starts_with(failure::TRACEBACK);
             let line = echo.and_then(|echo| line.strip_prefix(echo.as_bytes())).unwrap_or(line);
             let prompt = echo.and_then(|echo| line.strip_suffix(echo.as_bytes()));
             if !line.is_empty() && !matches!(prompt, Some([.., b'#' | b'$' | b'>', b' '])) {
+                // Only indentation tells a traceback's frames from its exception.
+                if follows_traceback {
+                    steady.extend(whole.iter().take_while(|byte| byte.is_ascii_whitespace()));
+                }
                 append_steady(line, steady, &mut ids);
                 steady.push(b'\n');
             }

@@ -10,7 +10,7 @@ from langchain_core.messages.content import create_image_block
 
 from tests.monitors.scripts import TASK, Step, recorded, sh, word
 from tokenthrift.formats import read_entries
-from tokenthrift.monitors import replay_hints
+from tokenthrift.monitors import detect, replay_hints
 
 
 def text(seed, lines):
@@ -92,3 +92,13 @@ def test_a_queue_is_a_loop_only_if_its_job_stays_the_same(take):
 
     assert rules(queue(range(24))) == []
     assert "early_exit" not in rules(queue([1] * 24)) != []
+
+
+@pytest.mark.parametrize("indent", ["", "    "])
+def test_a_traceback_is_known_by_its_exception(indent):
+    def crash(error):
+        lines = ["Traceback (most recent call last):", '  File "x.py", line 3', "    go()", error]
+        return sh("python x.py", "\n".join(indent + line for line in lines), 1)
+
+    assert detect(recorded([crash("queue.Empty")] * 5))["repeated_attempts"].error == "queue.Empty"
+    assert rules(recorded(crash(f"app.{word(n)}") for n in range(5))) == []

@@ -136,6 +136,11 @@ def test_what_is_no_copy_replaces_nothing(later):
     assert whole(ANY, (*read("AGENTS.md"), TEXT), later) == [True, True]
 
 
+def test_a_list_that_shrinks_does_not_pile_up():
+    lists = [("todo_read", {}, text) for text in (3 * TEXT, f"1 {TEXT}", f"2 {TEXT}", f"3 {TEXT}")]
+    assert whole(ANY, *lists) == [True, False, False, True]
+
+
 def test_each_answer_to_the_same_question_stays():
     answers = [("ask_user", {"question": "And now?"}, f"{n} {TEXT}") for n in range(2)]
     assert whole(ANY, *answers) == [True, True]

@@ -16,6 +16,7 @@ use super::bytes::{leading, opening, starts_with_any};
 pub use line::{Sign, sign_of};
 pub use status::{Field, exit_code, is_status_line, opens_with_error};
 
+pub const TRACEBACK: &[u8] = b"Traceback (most";
 /// A longer line is judged in pieces.
 const LONGEST_LINE: usize = 400;
 /// Of each kind of sign, how many of the first and of the last distinct reports are telling. The
@@ -58,7 +59,7 @@ pub fn reports(text: &[u8], action: &Action) -> Vec<Report> {
             // A traceback names its exception in the first line that is not indented.
             Some(depth) if indent > depth => continue,
             Some(_) => traceback.take().map(|_| Sign::Sure),
-            None if line[indent..].starts_with(b"Traceback (most") && span.end < text.len() => {
+            None if line[indent..].starts_with(TRACEBACK) && span.end < text.len() => {
                 traceback = Some(indent);
                 continue;
             }

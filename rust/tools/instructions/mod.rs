@@ -57,10 +57,9 @@ impl Instructions {
         if text.len() > LONGEST_INSTRUCTIONS && code_points(text) > LONGEST_INSTRUCTIONS {
             return None;
         }
-        let one_of_a_kind = || xxh3_64_with_seed(text, action.key);
         let kind = conventions::kind(action, text);
         if kind == Some(Kind::Answer) {
-            return Some(one_of_a_kind());
+            return Some(xxh3_64_with_seed(text, action.key));
         }
         let document = if kind.is_none() { Some(Document::of(action, text)?) } else { None };
         let failed = failure::has_failed(text, action, is_error, &[]);
@@ -71,12 +70,11 @@ impl Instructions {
             Some(Kind::Plan) if action.changes() || action.sources.is_empty() => action.tool,
             _ => action.key,
         };
-        // A copy that broke off, or a mere receipt, does not stand for a whole one.
+        // A copy that broke off, or a mere receipt, stands only for others like it.
         let size = self.sizes.entry(subject).or_default();
         let is_partial = failed || 2 * text.len() < *size;
         *size = if is_partial { *size } else { text.len() };
-        let subject =
-            if is_partial { xxh3_64(&subject.to_le_bytes()) ^ one_of_a_kind() } else { subject };
+        let subject = if is_partial { xxh3_64(&subject.to_le_bytes()) } else { subject };
         match document {
             Some(document) if !self.requests.ask_for(&document) => {
                 if self.documents.len() == REMEMBERED_DOCUMENTS {
