@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::Stored;
 use super::conversation::{Call, Conversation};
-use super::layout::Role;
+use super::layout::{Role, last_under};
 use super::lexicon::Id;
 use super::words::Shape;
 
@@ -51,12 +51,7 @@ pub fn units(conversation: &Conversation, call: &Call, result: &Stored) -> Vec<u
     let weigh =
         |set: u64| (0..terms.len()).filter(|term| set >> term & 1 == 1).map(|it| weights[it]).sum();
 
-    let mut last = Vec::from_iter(0..count);
-    for (index, unit) in outline.units.iter().enumerate().rev() {
-        if let Some(parent) = unit.parent {
-            last[parent as usize] = last[parent as usize].max(last[index]);
-        }
-    }
+    let last = last_under(count, |index| outline.units[index].parent);
     let mut inherited = vec![0u64; count];
     let mut matches = Vec::<(f32, usize)>::new();
     for (index, unit) in outline.units.iter().enumerate() {

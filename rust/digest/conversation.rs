@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::layout::without_diff_sign;
 use super::lexicon::{Id, Lexicon, NOTHING};
 use super::words;
-use crate::tools::bytes::{contains, is_among, lines, opening, starts_code_point};
+use crate::tools::bytes::{both_ends, contains, is_among, lines, opening};
 use crate::tools::{Act, Action, is_question, paths};
 
 /// Of a longer text only the two ends are read, which bounds the memory.
@@ -130,11 +130,8 @@ fn each_id(
     text: &[u8],
     mut visit: impl FnMut(&mut Lexicon, Id, Option<&[u8]>),
 ) {
-    let head = opening(text, END_BYTES);
-    let tail = &text[head.len().max(text.len().saturating_sub(END_BYTES))..];
-    let tail = &tail[tail.iter().take_while(|&&byte| !starts_code_point(byte)).count()..];
     let mut spans = std::mem::take(&mut lexicon.spans);
-    for text in [head, tail].into_iter().filter(|text| !text.is_empty()) {
+    for text in both_ends(text, END_BYTES).into_iter().filter(|text| !text.is_empty()) {
         for line in lines(text) {
             let id = lexicon.line(without_diff_sign(line).trim_ascii());
             if id != NOTHING {

@@ -162,11 +162,11 @@ impl<S: Source> History<S> {
             }
             (Some((_, open)), _) => open,
             (None, _) => {
-                let before = self.ledger.size(&self.items);
+                let before = self.size();
                 let past = Moment { at: None, refused_at: None, ..moment };
                 let verdict = self.decide(past, record.as_ref())?;
                 if record.is_none() && !verdict.record.relief.is_empty() {
-                    self.freed_in_replay += before - self.ledger.size(&self.items);
+                    self.freed_in_replay += before - self.size();
                 }
                 verdict
             }
@@ -308,7 +308,7 @@ impl<S: Source> History<S> {
     fn room(&self, moment: Moment) -> f64 {
         let room = self.gauge.room(self.terms.window);
         let Some(refused_at) = moment.refused_at else { return room };
-        let size = self.ledger.size(&self.items);
+        let size = self.size();
         if refused_at <= self.terms.window {
             return room.min(size * AFTER_REFUSAL);
         }

@@ -39,7 +39,7 @@ pub(super) struct Changes {
 }
 
 impl<S: Source> History<S> {
-    fn size(&self) -> f64 {
+    pub(super) fn size(&self) -> f64 {
         self.ledger.size(&self.items)
     }
 

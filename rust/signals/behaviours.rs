@@ -95,7 +95,7 @@ pub(super) fn rewordings(steps: &[Step]) -> Evidence<'_> {
 /// Whether two calls fill one template with different values.
 fn is_swap(a: &Step, b: &Step) -> bool {
     let (ours, theirs) = (a.call.words(), b.call.words());
-    !a.call.is_shell || (ours.len() == theirs.len() && ours.shared(theirs) < ours.len())
+    !a.call.action.is_shell || (ours.len() == theirs.len() && ours.shared(theirs) < ours.len())
 }
 
 /// The same error, whatever was tried, with nothing read in between.

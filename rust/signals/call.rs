@@ -32,9 +32,6 @@ pub struct Call {
     pub(super) label: String,
     /// The label without the data in it: no here-document, and no argument but a file's path.
     pub(super) outline: String,
-    pub(super) is_shell: bool,
-    /// Whether an edit comes after its last check.
-    pub(super) ends_edited: bool,
     pub(super) action: Action,
 }
 
@@ -43,17 +40,11 @@ impl Call {
         arguments.sort_by_key(|argument| (!is_subject(argument.key), argument.key));
         let texts = arguments.iter().map(|it| (it.key, ends(it.value, SCRIPT_END_CHARS)));
         let action = Action::with_tools(name, &Vec::from_iter(texts), tools);
-        let mut call = Self {
-            fingerprint: action.tool,
-            is_shell: action.is_shell,
-            ends_edited: action.ends_edited,
-            action,
-            ..Self::default()
-        };
+        let mut call = Self { fingerprint: action.tool, action, ..Self::default() };
         let (mut said, mut script) = (Vec::new(), Vec::new());
         let (mut label, mut outline) = (name.as_bytes().to_vec(), name.as_bytes().to_vec());
         for Argument { key, value } in &*arguments {
-            if call.is_shell && is_caption(key) {
+            if call.action.is_shell && is_caption(key) {
                 continue;
             }
             call.mix(key, *value);
@@ -75,9 +66,9 @@ impl Call {
             }
         }
         let is_read_whole = arguments.iter().all(|it| it.value.len() < SCRIPT_END_CHARS);
-        let is_change = call.is_shell && call.changes() && is_read_whole;
+        let is_change = call.action.is_shell && call.changes() && is_read_whole;
         call.gist = if is_change { call.action.gist } else { call.fingerprint };
-        if call.is_shell && !script.is_empty() {
+        if call.action.is_shell && !script.is_empty() {
             call.label = quote(&script);
             call.outline = call.label.lines().next().unwrap_or_default().to_owned();
         } else {

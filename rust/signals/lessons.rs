@@ -40,7 +40,7 @@ impl Trajectory {
 
 /// Only a script's first line is kept, and that says little unless it names a file to write.
 fn is_script(step: &Step) -> bool {
-    step.call.is_shell && step.call.label.contains('\n')
+    step.call.action.is_shell && step.call.label.contains('\n')
 }
 
 fn lesson(failures: usize, steps: &[Step]) -> Option<Lesson<'_>> {

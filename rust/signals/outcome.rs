@@ -120,7 +120,7 @@ fn read(texts: &[Text<'_>], call: &Call, steady: &mut Vec<u8>) -> (u64, u64) {
     steady.clear();
     let mut ids = 0;
     // A terminal echoes the command, which would make a reworded one look like a new result.
-    let echo = call.label.lines().next().filter(|line| call.is_shell && line.len() >= 4);
+    let echo = call.label.lines().next().filter(|line| call.action.is_shell && line.len() >= 4);
     let mut append = |text: &[u8], steady: &mut Vec<u8>| {
         let mut follows_traceback = false;
         for whole in lines(text) {

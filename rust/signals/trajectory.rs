@@ -106,7 +106,7 @@ impl Trajectory {
         {
             reply.submits = true;
             if !self.turn.has_submitted {
-                let beside = open().filter(|call| call.ends_edited).count();
+                let beside = open().filter(|call| call.action.ends_edited).count();
                 reply.unchecked_at_submit = self.unchecked_edits + beside;
             }
         }
@@ -127,7 +127,7 @@ impl Trajectory {
         }
         // In `edit && test`, it is the test that failed.
         if call.does(Act::Edit) && (call.does(Act::Check) || !outcome.failed) {
-            self.unchecked_edits += usize::from(call.ends_edited || outcome.failed);
+            self.unchecked_edits += usize::from(call.action.ends_edited || outcome.failed);
         }
         let after_pause = turn.steps.last().is_some_and(|step| step.call.only(Act::Wait));
         let mut step = Step {

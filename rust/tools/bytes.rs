@@ -81,6 +81,13 @@ pub fn opening(text: &[u8], length: usize) -> &[u8] {
     &text[..(0..=length.min(text.len())).rfind(is_edge).unwrap_or(0)]
 }
 
+/// At most `length` bytes from each end. They do not overlap, and hold no part of a code point.
+pub fn both_ends(text: &[u8], length: usize) -> [&[u8]; 2] {
+    let head = opening(text, length);
+    let tail = &text[head.len().max(text.len().saturating_sub(length))..];
+    [head, &tail[leading(tail, |&byte| !starts_code_point(byte))..]]
+}
+
 /// The words of a name in lower case: `readFile` and `fs.read_file` both hold `read` and `file`.
 pub fn name_words(name: &str) -> Vec<String> {
     let mut spaced = String::with_capacity(name.len() + 4);

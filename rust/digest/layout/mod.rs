@@ -63,3 +63,14 @@ impl Layout {
         Self { lines, is_code }
     }
 }
+
+/// For each line or unit, given its parent: the last that stands under it, or else itself.
+pub fn last_under(count: usize, parent_of: impl Fn(usize) -> Option<u32>) -> Vec<usize> {
+    let mut last = Vec::from_iter(0..count);
+    for index in (0..count).rev() {
+        if let Some(parent) = parent_of(index) {
+            last[parent as usize] = last[parent as usize].max(last[index]);
+        }
+    }
+    last
+}

@@ -3,7 +3,7 @@
 //! Each line gets a rank, and stands under the nearest line above it of a lower one.
 
 use super::page::{Page, is_field, is_rule};
-use super::{Line, Role, labels};
+use super::{Line, Role, labels, last_under};
 use crate::tools::bytes::starts_with_any;
 
 /// A record up to this size is one unit.
@@ -102,12 +102,7 @@ impl Page<'_> {
 }
 
 fn join_small_records(lines: &mut [Line]) {
-    let mut last = Vec::from_iter(0..lines.len());
-    for index in (0..lines.len()).rev() {
-        if let Some(parent) = lines[index].parent {
-            last[parent as usize] = last[parent as usize].max(last[index]);
-        }
-    }
+    let last = last_under(lines.len(), |index| lines[index].parent);
     let mut index = 0;
     while index < lines.len() {
         if lines[last[index]].end - lines[index].body.start.min(lines[index].end)

@@ -214,7 +214,7 @@ impl<S: Source> Editor<S> {
         is_exact: bool,
     ) {
         let parts = &self.texts[entry].parts;
-        let content = parts.iter().fold(0, |hash, part| hash ^ part.source.text().hash());
+        let content = parts.iter().fold(0, |hash, part| hash ^ part.hash);
         let is_stub = matches!(&parts[..], [part] if part.chars < 1000
             && is_unchanged_stub(action, &part.source.text().utf8()));
         let earlier = self.answers.get(&action.key).copied();

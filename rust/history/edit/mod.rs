@@ -323,8 +323,8 @@ impl<S: Source> Editor<S> {
     /// Shows a form that leaves something out, if it is shorter. Returns by how many characters.
     fn show_less(&mut self, entry: usize, number: usize, mut form: TextBuf) -> usize {
         let texts = &mut self.texts[entry];
-        if !texts.recall_id.is_empty() {
-            let footer = format!("\n[recall id: {}]", texts.recall_id);
+        let footer = texts.recall_footer();
+        if !footer.is_empty() {
             form = TextBuf::concat(&[form.as_text(), Text::Ascii(footer.as_bytes())]);
         }
         if form.as_text().len() >= texts.parts[number].chars {

@@ -34,7 +34,7 @@ pub struct Part<S> {
     pub cap: Limits,
     pub digest_id: Option<usize>,
     pub first_tokens: f64,
-    hash: u64,
+    pub hash: u64,
     pub chars: usize,
     pub tokens: f64,
 }
@@ -83,6 +83,14 @@ pub struct Texts<S> {
 }
 
 impl<S> Texts<S> {
+    /// The line that ends a shortened form. Empty if there is no recall tool.
+    pub fn recall_footer(&self) -> String {
+        match &self.recall_id[..] {
+            "" => String::new(),
+            id => format!("\n[recall id: {id}]"),
+        }
+    }
+
     pub fn hash(&self) -> u64 {
         let texts = self.parts.iter().filter(|part| part.chars > 0);
         texts.fold(self.frame, |hash, part| mix(hash, part.hash))

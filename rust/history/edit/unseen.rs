@@ -87,10 +87,7 @@ impl<S: Source> Editor<S> {
         let failed: Vec<_> = middle.clone().filter(says_failure).take(MOST_FAILED_PARTS).collect();
         let gone: Vec<_> =
             middle.filter(|it| parts[*it].chars > 0 && !failed.contains(it)).collect();
-        let mut marker = format!("[... {} parts truncated ...]", gone.len());
-        if !texts.recall_id.is_empty() {
-            marker += &format!("\n[recall id: {}]", texts.recall_id);
-        }
+        let marker = format!("[... {} parts truncated ...]{}", gone.len(), texts.recall_footer());
         if gone.iter().map(|&number| parts[number].chars - 1).sum::<usize>() <= marker.len() {
             return 0;
         }

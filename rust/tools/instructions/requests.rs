@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::tools::action::{Act, Action};
-use crate::tools::bytes::{is_among, lines, name_words, opening, phrases};
+use crate::tools::bytes::{both_ends, is_among, lines, name_words, opening, phrases};
 use crate::tools::paths::{self, base_name};
 
 /// People put their request before or after what they paste, so only a message's ends are read.
@@ -60,9 +60,7 @@ pub struct Document {
 
 impl Requests {
     pub fn hear(&mut self, message: &[u8]) {
-        let head = opening(message, END_BYTES);
-        let tail = &message[head.len().max(message.len().saturating_sub(END_BYTES))..];
-        for part in [head, tail] {
+        for part in both_ends(message, END_BYTES) {
             let text = String::from_utf8_lossy(part).to_lowercase();
             let mut introduced = false;
             for line in text.lines().filter(|line| !line.trim().is_empty()) {
