@@ -11,6 +11,7 @@ from tokenthrift.compression.settings import Settings
 from tokenthrift.compression.terms import Terms
 from tokenthrift.core.options import Options
 from tokenthrift.core.prompt import REPLY, Entry
+from tokenthrift.core.record import Record
 
 
 class Planning:
@@ -107,6 +108,14 @@ class Planning:
         if self._history:
             for key, mask in masks.items():
                 self._history.set_grades(int(key, 16), mask.encode().translate(DIGITS_TO_GRADES))
+
+
+def record_plan(plan: Plan, at: int | None, record: Record) -> Record:
+    """Adds to a call's record what it takes to make the same plan again."""
+    record.preamble, record.prefix, record.after = plan.preamble, plan.prefix, plan.after
+    record.edits, record.pace, record.relief = plan.edits_from, plan.pace, plan.relief
+    record.at = at
+    return record
 
 
 def _doubt_summed_usage(entries: list[Entry]) -> None:

@@ -3,7 +3,7 @@
 from tokenthrift._core import Plan
 from tokenthrift.compression.breakpoints import Breakpoints
 from tokenthrift.compression.keeping import Keeping
-from tokenthrift.compression.planning import Planning
+from tokenthrift.compression.planning import Planning, record_plan
 from tokenthrift.compression.report import Report
 from tokenthrift.compression.settings import settings_of
 from tokenthrift.compression.stats import TokenSavingStats
@@ -88,10 +88,8 @@ class Compression:
         decision.patch.asks_to_drop_thinking = (
             plan.has_unvouched and terms.thinking == "bound" and not self._outlook.sees_replies
         )
-        record = decision.record
-        record.preamble, record.prefix, record.after = plan.preamble, plan.prefix, plan.after
-        record.edits, record.pace, record.relief = plan.edits_from, plan.pace, plan.relief
-        record.at, record.masks = reading.now, dict(state.new_masks)
+        record = record_plan(plan, reading.now, decision.record)
+        record.masks = dict(state.new_masks)
         record.unmarked = "markers" in refusals
         if too_long:
             record.limit = _limit_for_prompt(too_long, prompt) or plan.limit

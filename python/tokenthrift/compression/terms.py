@@ -6,7 +6,7 @@ from typing import NamedTuple
 from tokenthrift._core import count_tokens, estimate_tokens
 from tokenthrift.compression.breakpoints import Breakpoints
 from tokenthrift.compression.provider import Provider
-from tokenthrift.core.models import MARKER_SECONDS, Model
+from tokenthrift.core.models import Model
 from tokenthrift.core.options import Options
 from tokenthrift.core.prompt import Preamble, Prompt
 
@@ -67,7 +67,7 @@ def terms_of(
         cache=cache,
         read=model.prices.read,
         write=model.prices.write_for(ttl),
-        life=MARKER_SECONDS[ttl] if model.cache == "breakpoints" else model.cache_seconds,
+        life=model.cache_life(ttl),
         thinking=thinking,
         preamble_tokens=_tokens_of(prompt.preamble, counts_exactly),
         window=min(window, limit or inf),

@@ -12,7 +12,7 @@ CacheKind = Literal["breakpoints", "automatic", "unknown"]
 
 # As dear as an edit gets anywhere, so that a plan made at these prices does not raise a bill.
 CAUTIOUS_PRICES = Prices(read=0.025)
-MARKER_SECONDS = {"5m": 300, "1h": 3600}
+_MARKER_SECONDS = {"5m": 300, "1h": 3600}
 
 
 class Model(NamedTuple):
@@ -25,6 +25,10 @@ class Model(NamedTuple):
     prices: Prices = CAUTIOUS_PRICES
     tiers: tuple[Tier, ...] = ()  # empty if its price is not known
     window: int | None = None
+
+    def cache_life(self, ttl: str) -> int:
+        """In seconds. `ttl` is that of the request's markers, where the cache has any."""
+        return _MARKER_SECONDS[ttl] if self.cache == "breakpoints" else self.cache_seconds
 
     def dollars(self, usage: Usage) -> float | None:
         """What a call cost, or None if the model's price is not known."""

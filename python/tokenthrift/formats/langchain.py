@@ -24,7 +24,7 @@ from tokenthrift.formats.anthropic import ANTHROPIC
 from tokenthrift.formats.base import Arguments, BaseFormat, SdkFormat, count
 from tokenthrift.formats.openai_chat import (
     OPENAI_CHAT,
-    THINKING_FIELDS,
+    THINKING_KEYS,
     has_signed_thinking,
     read_thinking_beside,
 )
@@ -74,7 +74,7 @@ class LangChain(BaseFormat[Request]):
         if found.get("type") not in ("ai", "AIMessageChunk"):
             return OPENAI_CHAT.without_thinking(message)
         if has_signed_thinking(tags := found["additional_kwargs"]):
-            tags = without(tags, *THINKING_FIELDS, "reasoning_content")
+            tags = without(tags, *THINKING_KEYS)
             message = replaced(message, "additional_kwargs", tags)
         blocks = listed(found["content"])
         kept = [block for block in blocks if not _is_thinking(_unwrapped(block))]

@@ -13,8 +13,8 @@ from tokenthrift.formats.preamble import preamble_of
 from tokenthrift.formats.values import fields, listed, parsed, replaced, without
 
 # Where gateways keep a reply's thinking, beside its content.
-THINKING_FIELDS = ("thinking_blocks", "reasoning_details")
-_THINKING_KEYS = frozenset({*THINKING_FIELDS, "reasoning_content"})
+_THINKING_FIELDS = ("thinking_blocks", "reasoning_details")
+THINKING_KEYS = frozenset({*_THINKING_FIELDS, "reasoning_content"})
 _SYSTEM_ROLES = ("system", "developer")
 # The second of each pair is smolagents'.
 _REPLY_ROLES, _RESULT_ROLES = ("assistant", "tool-call"), ("tool", "tool-response", "function")
@@ -26,7 +26,7 @@ class OpenAIChat(SdkFormat):
 
     def owns_message(self, found: Mapping[str, Any]) -> bool:
         return found.get("role") in _RESULT_ROLES or any(
-            map(found.get, ("tool_calls", "function_call", *THINKING_FIELDS))
+            map(found.get, ("tool_calls", "function_call", *_THINKING_FIELDS))
         )
 
     def owns_request(self, request: Arguments) -> bool:
@@ -81,7 +81,7 @@ class OpenAIChat(SdkFormat):
         elif not has_signed_thinking(found):
             return message
         says_more = fields(message).get("content") or found.get("tool_calls")
-        return without(message, *THINKING_FIELDS, "reasoning_content") if says_more else None
+        return without(message, *THINKING_KEYS) if says_more else None
 
     def usage(self, reply: object) -> Usage | None:
         if not (usage := fields(reply).get("usage")):
@@ -102,7 +102,7 @@ def _reply(found: Mapping[str, Any], position: int) -> Entry:
     if found.get("function_call"):
         calls.append(_call("", found["function_call"]))
     reply = Entry(REPLY, position, calls=calls)
-    if not _THINKING_KEYS.isdisjoint(found):
+    if not THINKING_KEYS.isdisjoint(found):
         read_thinking_beside(reply, found)
     if (blocks := listed(found.get("content"))) and any(map(_is_signed_block, blocks)):
         content.add_thinking(reply, None, None, is_signed=True)
@@ -116,7 +116,7 @@ def _call(call_id: object, function: object) -> ToolCall:
 
 
 def read_thinking_beside(reply: Entry, found: Mapping[str, Any]) -> None:
-    for key in THINKING_FIELDS:
+    for key in _THINKING_FIELDS:
         for block in map(fields, listed(found.get(key))):
             text, sealed = block.get("thinking") or block.get("text"), block.get("signature")
             is_signed = _is_claudes(block)
@@ -126,7 +126,7 @@ def read_thinking_beside(reply: Entry, found: Mapping[str, Any]) -> None:
 
 
 def has_signed_thinking(found: Mapping[str, Any]) -> bool:
-    blocks = (block for key in THINKING_FIELDS for block in listed(found.get(key)))
+    blocks = (block for key in _THINKING_FIELDS for block in listed(found.get(key)))
     return any(map(_is_claudes, map(fields, blocks)))
 
 

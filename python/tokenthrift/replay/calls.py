@@ -3,7 +3,7 @@
 from functools import cache
 from typing import NamedTuple
 
-from tokenthrift.core.models import MARKER_SECONDS, Model
+from tokenthrift.core.models import Model
 from tokenthrift.core.prompt import REPLY
 from tokenthrift.core.usage import Usage
 from tokenthrift.replay.logs.draft import Reply
@@ -30,8 +30,7 @@ class ModelCall(NamedTuple):
 
     @property
     def cache_seconds(self) -> int:
-        has_markers = self.model.cache == "breakpoints"
-        return MARKER_SECONDS[self.ttl] if has_markers else self.model.cache_seconds
+        return self.model.cache_life(self.ttl)
 
 
 def ran_without_cache(run: Run) -> bool:

@@ -4,10 +4,9 @@ from collections.abc import Mapping, Sequence
 from math import inf
 from typing import NamedTuple
 
-from tokenthrift._core import Plan
 from tokenthrift.compression.breakpoints import Breakpoints
 from tokenthrift.compression.keeping import Keeping
-from tokenthrift.compression.planning import Planning
+from tokenthrift.compression.planning import Planning, record_plan
 from tokenthrift.compression.provider import Provider
 from tokenthrift.compression.settings import settings_of
 from tokenthrift.compression.terms import Outlook, Terms, terms_of
@@ -52,7 +51,8 @@ class Compression:
             terms, lambda start: entries[start : call.end], 0, int(call.at), None
         )
         # Under other terms the history is read afresh, and its records keep it as it was sent.
-        entries[call.end].record = _record(plan, call) if len(self._terms) > 1 else None
+        is_mixed = len(self._terms) > 1
+        entries[call.end].record = record_plan(plan, int(call.at), Record()) if is_mixed else None
         anchor = plan.breakpoint
         return Change(
             {edit.entry: edit.text for edit in plan.edits},
@@ -89,15 +89,3 @@ def _terms(layout: Layout, call: ModelCall, arm: Arm, options: Options) -> Terms
     if not options.context_window and max(one.tokens for one in sizes.requests) > terms.window:
         terms = terms._replace(window=inf)
     return terms._replace(preamble_tokens=sizes.preamble / sizes.ratio)
-
-
-def _record(plan: Plan, call: ModelCall) -> Record:
-    return Record(
-        preamble=plan.preamble,
-        prefix=plan.prefix,
-        after=plan.after,
-        edits=plan.edits_from,
-        pace=plan.pace,
-        relief=plan.relief,
-        at=int(call.at),
-    )

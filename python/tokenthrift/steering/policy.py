@@ -163,4 +163,4 @@ def standing_rules(progress: Progress, library: Library, customer: str | None) -
 
 def _latest_rules(progress: Progress) -> str | None:
     given = reversed(progress.watcher.given)
-    return next((hint.text for _, hint in given if hint.rule == "e3"), None)
+    return next((hint.text for _, hint in given if hint.holds_rules), None)

@@ -1,10 +1,10 @@
 """How much each detector counts towards steering."""
 
-import logging
 import sys
 from collections.abc import Mapping
 
 from tokenthrift.core import checks
+from tokenthrift.core.log import logger
 
 _PUBLISHED = {
     "claim_contradiction": (0.30, 0.20, 0.40),
@@ -40,7 +40,7 @@ def weights_for(profile: str, given: Mapping[str, float] | None) -> dict[str, fl
         if name in weights:
             weights[name] = weight
         else:
-            logging.getLogger("tokenthrift").warning(
+            logger.warning(
                 "monitor_weights: dropped %r; the names are %s", name, ", ".join(weights)
             )
     return weights

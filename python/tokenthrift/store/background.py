@@ -1,6 +1,5 @@
 """Keeps the store off the agent's path: writes are queued, and reads have a deadline."""
 
-import logging
 import os
 import time
 from collections import deque
@@ -12,12 +11,10 @@ from threading import RLock, Thread, current_thread, main_thread
 from typing import TypeAlias, TypeVar
 from weakref import WeakSet
 
+from tokenthrift.core.log import logger
 from tokenthrift.core.stats import Stats
 from tokenthrift.store.connection import MAX_BATCH, Connection, Record
-from tokenthrift.store.forks import delaying_forks
 from tokenthrift.store.store import Store, StoreBusyError, StoreError
-
-logger = logging.getLogger("tokenthrift")
 
 Answer = TypeVar("Answer")
 Write: TypeAlias = Record | Callable[[Connection], object]
@@ -108,7 +105,7 @@ class Background:
 
     def _rest(self, reason: object) -> None:
         self._rests_until = time.monotonic() + REST_SECONDS
-        self._count(errors=1)
+        self.stats.add(errors=1)
         logger.warning("%s; runs go on without it for %d s", reason, REST_SECONDS)
 
     def _drain(self) -> None:
@@ -126,7 +123,7 @@ class Background:
             except StoreBusyError:
                 continue
             except StoreError as error:
-                self._count(errors=1)
+                self.stats.add(errors=1)
                 logger.warning("%s", error)
                 failures += 1
                 if failures <= len(RETRY_PAUSES):
@@ -155,15 +152,11 @@ class Background:
         count = len(batch) or 1
         for _ in range(count):
             self._queue.popleft()
-        self._count(writes=count)
+        self.stats.add(writes=count)
 
     def _lose(self, count: int) -> None:
-        self._count(lost_writes=count)
+        self.stats.add(lost_writes=count)
         logger.error("gave up on %d write(s) to the store", count)
-
-    def _count(self, **counts: int) -> None:
-        with delaying_forks():  # all counters share a lock
-            self.stats.add(**counts)
 
 
 _instances: WeakSet[Background] = WeakSet()
